@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+DEMO := outputs/demo
+
+.PHONY: install demo lint test
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+# IMAGE reaches the shell as a variable, so any file name stays text.
+override IMAGE := $(value IMAGE)
+export IMAGE
+
+demo: $(INSTALLED)
+ifeq ($(IMAGE),)
+	@$(BIN)/omnisal data synthesize $(DEMO)/synthetic --scenes 1
+	@$(BIN)/omnisal predict $(DEMO)/synthetic/Stimuli --out $(DEMO)/report
+else
+	@$(BIN)/omnisal predict --out $(DEMO)/report -- "$$IMAGE"
+endif
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest
