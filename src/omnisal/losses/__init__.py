@@ -1,0 +1,1 @@
+"""Training losses, built on the formulas of `omnisal.metrics`."""
