@@ -1,0 +1,1 @@
+"""Plain modules: nets for flat pictures, and the layers around them."""
