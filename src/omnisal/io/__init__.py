@@ -1,0 +1,1 @@
+"""Reading and writing pictures, gaze, maps and checkpoints."""
