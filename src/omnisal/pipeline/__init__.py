@@ -1,0 +1,1 @@
+"""Panorama to map, as plain modules that a checkpoint can describe."""

@@ -1,0 +1,60 @@
+"""Pictures in, maps out."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+
+from omnisal.errors import UserError, one_line
+from omnisal.io.maps import Map
+from omnisal.io.pictures import LARGEST, Panorama, PictureSource, read_panorama
+from omnisal.pipeline.base import Pipeline
+from omnisal.pipeline.description import load_pipeline
+from omnisal.sphere import resize, to_density
+from omnisal.sphere.directions import Size
+
+DEFAULT_SIZE = (512, 1024)
+
+
+class Predictor:
+    """A trained pipeline on a device. `provenance` says how it was trained."""
+
+    def __init__(
+        self, pipeline: Pipeline, device: str | torch.device = "auto", provenance: dict[str, Any] | None = None
+    ) -> None:
+        self.device = choose_device(device)
+        self.pipeline = pipeline.to(self.device).eval()
+        self.provenance = provenance or {}
+
+    @classmethod
+    def load(cls, model: str | Path = "fast", device: str | torch.device = "auto") -> Self:
+        pipeline, checkpoint = load_pipeline(model)
+        return cls(pipeline, device, checkpoint.provenance)
+
+    def read(self, picture: PictureSource) -> Panorama:
+        """The picture as this model takes it."""
+        return read_panorama(picture, self.pipeline.panorama_size)
+
+    @torch.inference_mode()
+    def predict(self, picture: PictureSource | Panorama, size: Size = DEFAULT_SIZE) -> Map:
+        """A float32 H×2H map in which 1 is chance, from a path, a PIL image or an H×W×3 RGB array."""
+        check_size(size)
+        panorama = picture if isinstance(picture, Panorama) else self.read(picture)
+        density = self.pipeline(panorama.pixels.to(self.device)[None] / 255)[0]
+        return to_density(resize(density, size)).cpu().numpy()
+
+
+def check_size(size: Size) -> None:
+    height, width = size
+    if width != 2 * height or not 1 <= height <= LARGEST[0]:
+        raise UserError(f"size must be H×2H, such as 512x1024, with H at most {LARGEST[0]}, not {height}x{width}")
+
+
+def choose_device(device: str | torch.device) -> torch.device:
+    if device == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise UserError(f"device {device} cannot be used: {one_line(error)[:100]}") from error
+    return torch.device(device)
