@@ -1,0 +1,12 @@
+_target_: omnisal.data.panoramas.PanoramaDataModule
+root: null
+synthetic_scenes: ${scaled:10,0,0}
+map_height: ${scaled:32,128,128}
+sigma: 3.34
+batch_size: 1
+views_per_batch: null
+random_yaw: false
+mirror: false
+folds: null
+fold: 0
+validate: true

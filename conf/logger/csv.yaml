@@ -1,0 +1,3 @@
+# CSV files alone.
+defaults: [offline, _self_]
+wandb: disabled

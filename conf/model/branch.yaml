@@ -1,0 +1,14 @@
+# @package _global_
+model:
+  _target_: omnisal.tasks.branch.BranchTask
+  supervise: views
+
+pipeline:
+  _target_: omnisal.pipeline.branch.Branch
+  panorama_height: ${scaled:64,512,1024}
+  map_height: ${scaled:32,128,512}
+
+finish:
+  _target_: omnisal.nets.finish.SphereFinish
+  blur: 0.0
+  latitude_bands: 0

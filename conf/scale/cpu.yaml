@@ -1,0 +1,2 @@
+# Real data with small pretrained nets: the second value of each ${scaled:...}.
+name: cpu

@@ -1,0 +1,2 @@
+# The published settings: the third value of each ${scaled:...}.
+name: paper

@@ -1,0 +1,106 @@
+"""From a Hydra config to checked settings and built parts. Every error names its key."""
+
+import inspect
+from pkgutil import resolve_name
+from typing import Any, TypeVar, get_type_hints
+
+from omegaconf import DictConfig, OmegaConf
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from omnisal.errors import UserError, one_line
+
+Settings = TypeVar("Settings", bound=BaseModel)
+SCALES = ("smoke", "cpu", "paper")
+
+
+def _scaled(smoke: Any, cpu: Any, paper: Any, *, _root_: DictConfig) -> Any:
+    """`${scaled:a,b,c}` is a at smoke scale, b at cpu scale and c at paper scale."""
+    return dict(zip(SCALES, (smoke, cpu, paper), strict=True))[_root_.scale.name]
+
+
+OmegaConf.register_new_resolver("scaled", _scaled, replace=True)
+
+
+def resolve(config: DictConfig) -> dict[str, Any]:
+    plain: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    return plain
+
+
+def check_settings(schema: type[Settings], config: dict[str, Any]) -> Settings:
+    """The run's own settings: everything that is not a part."""
+    return _validate(schema, {key: value for key, value in config.items() if not _is_part(value)}, "")
+
+
+def _is_part(node: Any) -> bool:
+    return isinstance(node, dict) and "_target_" in node
+
+
+def _validate(schema: type[Settings], values: dict[str, Any], prefix: str) -> Settings:
+    try:
+        return schema.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key, node = [], values
+        # The location also names the members of union types, which are no keys.
+        for step in problem["loc"]:
+            if isinstance(node, dict) and (step in node or problem["type"] == "missing"):
+                key.append(str(step))
+                node = node.get(str(step), {})
+        reasons = {"missing": "must be set", "extra_forbidden": "is not a setting here"}
+        reason = reasons.get(problem["type"], f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r}")
+        raise UserError(f"{prefix}{'.'.join(key)} {reason}") from error
+
+
+class Parts:
+    """Builds the sections of a config that have a `_target_`, each once.
+
+    A constructor's parameter that is named like another section receives that part: `pipeline` asks for `net`.
+    """
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        self.config = config
+        self.built: dict[str, Any] = {}
+
+    def get(self, key: str, **supplied: Any) -> Any:
+        """The part; `supplied` replaces or adds arguments, where its constructor takes them."""
+        if key not in self.built:
+            self.built[key] = self.build(key, self.config[key], **supplied)
+        return self.built[key]
+
+    def build(self, key: str, node: dict[str, Any], **supplied: Any) -> Any:
+        try:
+            target = resolve_name(node["_target_"])
+        except (ImportError, AttributeError, ValueError) as error:
+            raise UserError(f"{key}._target_: cannot import {node['_target_']}") from error
+        parameters = inspect.signature(target).parameters
+        arguments = {name: value for name, value in node.items() if name != "_target_"}
+        arguments |= {name: value for name, value in supplied.items() if name in parameters}
+        for name in parameters:
+            if name not in arguments and _is_part(self.config.get(name)):
+                arguments[name] = self.get(name)
+        _validate(_schema_of(target), arguments, f"{key}.")
+        try:
+            return target(**arguments)
+        except UserError:
+            raise
+        except ValueError as error:
+            # Constructors begin a complaint with the argument's name.
+            message = one_line(error)
+            named = message.split(" ", 1)[0].rstrip(",:") in parameters
+            raise UserError(f"{key}.{message}" if named else f"{key}: {message}") from error
+
+
+def _schema_of(target: Any) -> type[BaseModel]:
+    hints = get_type_hints(target.__init__ if inspect.isclass(target) else target)
+    parameters = inspect.signature(target).parameters.values()
+    fields: dict[str, Any] = {
+        f"argument_{parameter.name}": (
+            hints.get(parameter.name, Any),
+            Field(... if parameter.default is parameter.empty else None, alias=parameter.name),
+        )
+        for parameter in parameters
+        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+    }
+    open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    rules = ConfigDict(strict=True, arbitrary_types_allowed=True, extra="allow" if open_ended else "forbid")
+    return create_model("Arguments", __config__=rules, **fields)
