@@ -1,0 +1,53 @@
+"""`omnisal predict`."""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+
+def add_command(commands: Any) -> None:
+    parser = commands.add_parser(
+        "predict",
+        help="write saliency maps for panoramas",
+        description="Write <stem>.npy (the map; 1 is chance), <stem>.png, <stem>.overlay.jpg and index.html.",
+        epilog="example: omnisal predict room.jpg holiday/ --out maps",
+    )
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="equirectangular pictures, or folders")
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
+    parser.add_argument("--model", default="fast", help="a shipped model, checkpoint or run folder (default: fast)")
+    parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1, ... (default: a GPU if there is one)")
+    parser.add_argument("--size", type=_size, metavar="HxW", help="the maps' size (default: 512x1024)")
+    parser.set_defaults(run=run)
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d+)[xX×](\d+)", text.strip())):
+        raise argparse.ArgumentTypeError(f"expected HxW, such as 512x1024, not {text!r}")
+    return int(match[1]), int(match[2])
+
+
+def run(options: argparse.Namespace) -> None:
+    from tqdm import tqdm
+
+    from omnisal.pipeline.predictor import DEFAULT_SIZE, Predictor, check_size
+    from omnisal.report.predictions import INDEX, predict_files
+
+    size = options.size or DEFAULT_SIZE
+    check_size(size)
+    predictor = Predictor.load(options.model, options.device)
+    failures = []
+
+    def show(message: str) -> None:
+        failures.append(message)
+        tqdm.write(f"omnisal: {message}", sys.stderr)
+
+    entries = predict_files(predictor, options.inputs, options.out, size, Path(options.model).name, show)
+    for entry in entries:
+        if entry.stem != Path(entry.name).stem:
+            print(f"{entry.name} is saved as {entry.stem}, because its own name was taken.")
+    if entries:
+        print(f"Predicted {len(entries)} picture{'s' * (len(entries) > 1)}: {(options.out / INDEX).absolute()}")
+    if failures:
+        sys.exit(1)

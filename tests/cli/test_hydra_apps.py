@@ -1,0 +1,73 @@
+import json
+
+import pytest
+
+from tests.helpers import QUIET, omnisal
+
+
+@pytest.mark.parametrize(
+    ("overrides", "named"),
+    [
+        ("views.fov=180", "views.fov"),
+        ("views.size=big", "views.size"),
+        ("+views.colour=1", "views.colour"),
+        ("views.fvo=90", "views.fvo"),
+        ("+test_views.step=0", "test_views.step"),
+        ("optim.lr=-1", "optim.lr"),
+        ("optim.name=adan", "optim.name"),
+        ("loss.kld=0", "loss.kld"),
+        ("net.backbone=resnet_18", "net.backbone"),
+        ("net.levels=[9]", "net"),
+        ("net._target_=no.Such", "net._target_"),
+        ("data.folds=4 data.fold=4", "data.fold"),
+        ("data.folds=99", "data.folds"),
+        ("data.root=/no/such/folder", "/no/such/folder"),
+        ("data.mirror=maybe", "data.mirror"),
+        ("scale=cpu", "data.root"),
+        ("trainer.max_epochs=0", "trainer.max_epochs"),
+        ("trainer.accelerator=abacus", "trainer"),
+        ("+trainer.max_epoch=1", "max_epoch"),
+        ("seed=one", "seed"),
+        ("+sede=1", "sede"),
+        ("experiment=slow", "experiment/slow"),
+        ("finish.latitude_bands=4", "model.supervise"),
+        ("model.supervise=sphere data.views_per_batch=2", "data.views_per_batch"),
+        ("seed=1,2", "seed=1,2"),
+        ("seed=${nothing}", "seed"),
+    ],
+)
+def test_a_bad_config_gets_one_line_that_names_the_key(command, tmp_path, overrides, named):
+    code, _, error = command("train", *QUIET, f"hydra.run.dir={tmp_path}", *overrides.split())
+    assert code == 1
+    assert named in error
+    assert error.count("\n") == 1
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_evaluate_needs_a_checkpoint(command, tmp_path):
+    code, _, error = command("evaluate", *QUIET, f"hydra.run.dir={tmp_path}")
+    assert (code, error.count("\n")) == (1, 1)
+    assert "checkpoint" in error
+
+
+def test_defaults_log_to_an_offline_wandb_run(tmp_path):
+    result = omnisal("train", "experiment=fast", "scale=smoke", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert "synthetic data, smoke scale" in result.stdout
+    (log,) = tmp_path.glob("outputs/*/*/wandb/offline-run-*/*.wandb")
+    assert b"test/cc" in log.read_bytes()
+    assert b"test_resnet" in log.read_bytes()
+
+
+def test_each_job_of_a_sweep_trains_its_own_config_on_two_ranks(command, scenes, tmp_path):
+    data = (f"data.root={scenes}", "data.folds=4")
+    sweep = ("-m", "net.width=4,6", "trainer.devices=2", f"hydra.sweep.dir={tmp_path}")
+    result = omnisal("train", *sweep, *QUIET, *data, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    for job, width in enumerate((4, 6)):
+        folder = tmp_path / str(job)
+        assert f"width: {width}" in (folder / "config.yaml").read_text()
+        assert command("evaluate", f"checkpoint={folder}", *QUIET, *data, f"hydra.run.dir={folder}/alone")[0] == 0
+        shared, alone = (json.loads((path / "metrics.json").read_text()) for path in (folder, folder / "alone"))
+        assert shared["test/pictures"] == 3
+        assert shared["test/cc"] == pytest.approx(alone["test/cc"], abs=1e-5)

@@ -1,0 +1,99 @@
+import shutil
+import subprocess
+import sys
+from html.parser import HTMLParser
+from urllib.parse import unquote
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import omnisal
+
+
+@pytest.fixture
+def picture(scenes):
+    return scenes / "Stimuli/P1_256x128.jpg"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links = set(), set()
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links |= {unquote(value) for name, value in attributes if name in ("src", "href")}
+
+
+def test_outputs_agree_with_the_api(command, picture, tmp_path):
+    code, out, error = command("predict", picture, "--out", tmp_path, "--size", "64x128", "--device", "cpu")
+    assert (code, error) == (0, "")
+    assert str(tmp_path / "index.html") in out
+    saliency = np.load(tmp_path / f"{picture.stem}.npy")
+    np.testing.assert_array_equal(saliency, omnisal.load("fast", "cpu").predict(picture, (64, 128)))
+    assert saliency.dtype == np.float32
+    assert np.average(saliency.mean(1), weights=np.sin((np.arange(64) + 0.5) / 64 * np.pi)) == pytest.approx(1, 1e-5)
+    np.testing.assert_allclose(Image.open(tmp_path / f"{picture.stem}.png"), saliency / saliency.max() * 255, atol=0.51)
+    assert Image.open(tmp_path / f"{picture.stem}.overlay.jpg").size == (128, 64)
+    assert "(synthetic)" in (tmp_path / "index.html").read_text(encoding="utf-8")
+
+
+def test_each_bad_file_gets_a_line_and_the_others_are_done(command, picture, tmp_path):
+    (tmp_path / "cut.jpg").write_bytes(picture.read_bytes()[:2000])
+    (tmp_path / "text.jpg").write_text("hello")
+    Image.new("RGB", (40, 30)).save(tmp_path / "flat.png")
+    (tmp_path / "empty").mkdir()
+    bad = ["empty", "absent.jpg", "cut.jpg", "text.jpg", "flat.png"]
+    code, _, error = command("predict", *(tmp_path / name for name in bad), picture, "--out", tmp_path / "out")
+    assert code == 1
+    assert all(name in line for name, line in zip(bad, error.splitlines(), strict=True))
+    assert "40×30" in error
+    assert [file.stem for file in (tmp_path / "out").glob("*.npy")] == [picture.stem]
+
+
+def test_no_output_replaces_an_input_or_another_output(command, picture, tmp_path):
+    names = ["room.jpg", "room.png", "ROOM.webp", "room-2.jpg", "room.overlay.jpg"]
+    for name in names:
+        Image.open(picture).save(tmp_path / name)
+    before = [(tmp_path / name).read_bytes() for name in names]
+    for _ in range(2):
+        assert command("predict", tmp_path, "--out", tmp_path)[0] == 0
+        assert [(tmp_path / name).read_bytes() for name in names] == before
+        assert len({file.name.lower() for file in tmp_path.glob("*.npy")}) == len(names)
+
+
+def test_a_users_own_files_in_the_output_folder_are_kept(command, picture, tmp_path):
+    own = tmp_path / f"{picture.stem}.png"
+    own.write_text("mine")
+    assert command("predict", picture, "--out", tmp_path)[0] == 0
+    assert own.read_text() == "mine"
+    (tmp_path / "index.html").write_text("mine")
+    assert command("predict", picture, "--out", tmp_path)[0] == 1
+    assert (tmp_path / "index.html").read_text() == "mine"
+
+
+def test_file_names_stay_text_and_their_links_work(command, picture, tmp_path):
+    odd = shutil.copy(picture, tmp_path / '<script>a:b "é" #1 %20?.jpg')
+    assert command("predict", odd, "--out", tmp_path / "out")[0] == 0
+    page = Page(tmp_path / "out/index.html")
+    assert "script" not in page.tags
+    assert [(tmp_path / "out" / link).is_file() for link in page.links] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    "option", ["--size 100x100", "--size big", "--model slow", "--device abacus", "--device cuda:99"]
+)
+def test_a_bad_option_gets_one_line(command, picture, tmp_path, option):
+    code, _, error = command("predict", picture, "--out", tmp_path, *option.split())
+    assert code != 0
+    assert error.count("\n") == 1
+    assert option.split()[1] in error
+
+
+def test_predicting_loads_neither_lightning_nor_hydra(picture):
+    program = f"import omnisal, sys; omnisal.load().predict({str(picture)!r}); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert "timm" in loaded
+    assert not {"lightning", "hydra", "omegaconf", "torchmetrics"} & set(loaded)
