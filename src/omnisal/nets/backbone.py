@@ -27,17 +27,22 @@ class Backbone(nn.Module):
         levels: which of the model's feature maps to give; the last three by default.
         pretrained: true for the model hub's weights, or a folder that holds `<name>/model.safetensors`.
         frozen: whether training leaves the weights alone.
+        options: further arguments of timm's `create_model`.
     """
 
     mean: Tensor
     std: Tensor
 
     def __init__(
-        self, name: str, levels: Sequence[int] | None = None, pretrained: bool | str = False, frozen: bool = False
+        self,
+        name: str,
+        levels: Sequence[int] | None = None,
+        pretrained: bool | str = False,
+        frozen: bool = False,
+        **options: Any,
     ) -> None:
         super().__init__()
         config = timm_config(name)
-        options: dict[str, Any] = {}
         self.fixed_size = None
         if config.fixed_input_size:
             with torch.device("meta"):
@@ -61,14 +66,17 @@ class Backbone(nn.Module):
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         for module in self.model.modules():
-            if self.frozen or isinstance(module, nn.BatchNorm2d):
+            if self.frozen or isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
                 module.training = False
         return self
 
-    def forward(self, images: Tensor) -> list[Tensor]:
+    def input_size(self, size: Sequence[int]) -> tuple[int, ...]:
         # With a whole number of cells, every feature map spans exactly the picture.
         stride = max(self.strides)
-        size = self.fixed_size or tuple(max(1, round(side / stride)) * stride for side in images.shape[-2:])
+        return self.fixed_size or tuple(max(1, round(side / stride)) * stride for side in size)
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        size = self.input_size(images.shape[-2:])
         if size != images.shape[-2:]:
             images = F.interpolate(images, size, mode="bilinear", antialias=True)
         images = ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
