@@ -45,7 +45,9 @@ def test_exif_orientation_is_applied(tmp_path, orientation, quarter_turns):
 
 
 def test_colours_under_transparent_pixels_stay_hidden():
-    assert read_panorama(np.dstack([RGB, np.zeros((64, 128), np.uint8)]), SIZE).pixels.unique().tolist() == [128]
+    alpha = np.full((64, 128, 1), 255, np.uint8)
+    alpha[40:] = 0
+    assert difference(np.dstack([RGB, alpha]), np.dstack([np.where(alpha, RGB, 255 - RGB), alpha])) == 0
 
 
 def test_a_callers_image_is_left_alone(tmp_path):

@@ -1,117 +1,129 @@
-"""The one reader of panoramas, for training and prediction."""
+"""The one reader of pictures, for training and prediction."""
 
 import os
-import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from torch import Tensor
 
-from omnisal.errors import UserError, one_line
-from omnisal.sphere import resize
+from omnisal.errors import UserError
+from omnisal.io.decoding import LARGEST, SUFFIXES, Picture, PictureSource, open_picture
+from omnisal.io.gaps import fill_gaps
+from omnisal.io.gpano import STEREO_ASPECTS, WHOLE, Framing, read_framing, stereo_layout
+from omnisal.sphere import from_unit_square
 from omnisal.sphere.directions import Size
 
-PictureSource = str | os.PathLike[str] | Image.Image | NDArray[Any]
+__all__ = [
+    "LARGEST",
+    "SUFFIXES",
+    "Panorama",
+    "PictureSource",
+    "picture_size",
+    "pixels_to_directions",
+    "read_flat",
+    "read_panorama",
+]
 
-SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".avif"}
-# Pillow hands some other formats, such as EPS, to outside programs.
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "AVIF")
-LARGEST = (16384, 32768)
-ASPECT_TOLERANCE = 0.01
-BACKGROUND = (128, 128, 128, 255)
-
-_pillow_limit = threading.Lock()
+# How many eyes' views lie (above, beside) each other.
+EYES = {None: (1, 1), "top-bottom": (2, 1), "side-by-side": (1, 2)}
 
 
 @dataclass
 class Panorama:
     pixels: Tensor
-    """(3, H, W) uint8 RGB."""
+    """(3, H, W) uint8 RGB of the whole sphere, in the file's own frame: not levelled. Gaps are filled."""
     synthetic: bool = False
+    framing: Framing = field(default_factory=Framing)
+    opacity: Tensor | None = None
+    """(H, W) in 0..1, if the picture has transparent parts."""
+    stereo: str | None = None
+    """The layout, if this is the left eye of a stereo picture."""
+
+    def shown(self, size: Size) -> Tensor | None:
+        """(H, W) bool: where the file shows something. None if that is everywhere."""
+        if self.framing.area == WHOLE and self.opacity is None:
+            return None
+        shown = torch.zeros(size, dtype=torch.bool)
+        shown[self.framing.area.indices(size)] = True
+        if self.opacity is not None:
+            shown &= F.adaptive_max_pool2d(self.opacity[None], size)[0] > 0
+        return shown
 
 
-def read_panorama(source: PictureSource, size: Size) -> Panorama:
-    """An equirectangular picture at `size`, from a path, a PIL image, or an H×W×3 array in 0..255 or 0..1."""
-    name = "the picture" if isinstance(source, Image.Image | np.ndarray) else os.fspath(source)
+def read_panorama(source: PictureSource, size: Size, stereo: str | None = None) -> Panorama:
+    """An equirectangular picture on a sphere of `size`, from a path, a PIL image or an H×W×3 array.
+
+    `stereo` is "top-bottom", "side-by-side", or "auto", which takes 1:1 and 4:1 pictures for those.
+    """
+    if stereo not in (*EYES, "auto"):
+        raise UserError(f"stereo must be {', '.join(STEREO_ASPECTS)} or auto, not {stereo!r}")
+    with open_picture(source) as picture:
+        framing, stereo = _place(picture, stereo)
+        rows, columns = framing.area.indices(size)
+        colours, opacity = picture.decode((len(rows) * EYES[stereo][0], len(columns) * EYES[stereo][1]))
+    eye = (..., slice(len(rows)), slice(len(columns)))
+    if framing.area == WHOLE and opacity is None:
+        return Panorama(colours[eye].contiguous(), picture.synthetic, framing, None, stereo)
+    pixels, covered = torch.zeros(3, *size, dtype=torch.uint8), torch.zeros(size)
+    pixels[:, rows, columns] = colours[eye]
+    covered[rows, columns] = 1 if opacity is None else opacity[eye]
+    pixels = _filled(pixels, covered, picture.name)
+    return Panorama(pixels, picture.synthetic, framing, None if opacity is None else covered, stereo)
+
+
+def read_flat(source: PictureSource, size: Size) -> Tensor:
+    """A photograph of any shape, stretched to (3, H, W) uint8 RGB."""
+    with open_picture(source) as picture:
+        pixels, opacity = picture.decode(size)
+    return pixels if opacity is None else _filled(pixels, opacity, picture.name)
+
+
+def picture_size(path: str | os.PathLike[str]) -> Size:
+    """(H, W) as displayed, from the header alone."""
+    with open_picture(path) as picture:
+        return picture.size
+
+
+def pixels_to_directions(path: str | os.PathLike[str], xy: Tensor | NDArray[Any]) -> Tensor:
+    """(N, 2) pixel coordinates to directions in `read_panorama`'s pixels.
+
+    Coordinates start at the top left corner of the picture as displayed: its first pixel's centre is (0.5, 0.5).
+    """
+    with open_picture(path) as picture:
+        area = _place(picture, None)[0].area
+    points = torch.as_tensor(xy)
+    x, y = points.double().unbind(-1)
+    x, y = area.left + x / picture.size[1] * area.width, area.top + y / picture.size[0] * area.height
+    directions = from_unit_square(torch.stack([x % 1 if area.left + area.width > 1 else x, y], -1))
+    return directions.to(torch.promote_types(points.dtype, torch.float32))
+
+
+def _place(picture: Picture, stereo: str | None) -> tuple[Framing, str | None]:
+    """One eye's framing, and the stereo layout that gave it."""
+    height, width = picture.size
+    layout = None if stereo == "auto" else stereo
     try:
-        if isinstance(source, np.ndarray):
-            return _decode(_from_array(source), size, name)
-        if isinstance(source, Image.Image):
-            return _decode(source, size, name)
-        with _own_size_limit(), Image.open(source, formats=FORMATS) as image:
-            return _decode(image, size, name, owned=True)
-    except FileNotFoundError as error:
-        raise UserError(f"{name}: no such file") from error
-    except UnidentifiedImageError as error:
-        raise UserError(f"{name}: not a picture, or not one of {', '.join(FORMATS)}") from error
-    except UserError:
-        raise
-    except (OSError, SyntaxError, ValueError, EOFError, Image.DecompressionBombError) as error:
-        raise UserError(f"{name}: cannot be read ({one_line(error)})") from error
+        return read_framing(picture.xmp, (height // EYES[layout][0], width // EYES[layout][1])), layout
+    except UserError as error:
+        likely = stereo_layout(picture.size)
+        if likely and stereo == "auto":
+            return _place(picture, likely)
+        if likely and likely != layout:
+            advice = f'if it is stereo, predict with --stereo {likely} (stereo="{likely}") or crop it to one eye'
+            cause = f"{width}×{height} does not fit --stereo {layout}" if layout else error
+            raise UserError(f"{picture.name}: {cause}; {advice}") from error
+        if layout and not likely:
+            raise UserError(
+                f"{picture.name}: {width}×{height} does not fit --stereo {layout}, which takes "
+                f"{STEREO_ASPECTS[layout]}:1 pictures; use --stereo auto if only some are stereo"
+            ) from error
+        raise UserError(f"{picture.name}: {error}") from error
 
 
-@contextmanager
-def _own_size_limit() -> Iterator[None]:
-    """Pillow's limit is below the size of real panoramas; `_check_size` applies ours before any decoding."""
-    with _pillow_limit, warnings.catch_warnings(action="ignore"):
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            yield
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
-
-
-def _from_array(array: NDArray[Any]) -> Image.Image:
-    if array.ndim not in (2, 3) or array.shape[2:] not in ((), (3,), (4,)) or not array.size:
-        raise UserError(f"the picture must be an H×W×3 array, not shaped {array.shape}")
-    if array.dtype == np.uint16:
-        array = (array >> 8).astype(np.uint8)
-    elif array.dtype != np.uint8:
-        low, high = array.min(), array.max()
-        # Resampled pictures in 0..1 overshoot a little.
-        scale = 255 if array.dtype.kind == "f" and high <= 1.5 else 1
-        if not (low * scale >= -16 and high <= 255):
-            raise UserError(f"the picture's values must lie in 0..255 or 0..1, but run from {low:g} to {high:g}")
-        array = np.rint(array * scale).clip(0, 255).astype(np.uint8)
-    return Image.fromarray(array)
-
-
-def _check_size(width: int, height: int, name: str) -> None:
-    if height > LARGEST[0] or width > LARGEST[1]:
-        raise UserError(f"{name}: {width}×{height} is past the limit of {LARGEST[1]}×{LARGEST[0]}; scale it down")
-
-
-def _decode(image: Image.Image, size: Size, name: str, owned: bool = False) -> Panorama:
-    _check_size(max(image.size), min(image.size), name)
-    synthetic = image.info.get("comment") == b"synthetic"
-    orientation = image.getexif().get(ExifTags.Base.Orientation)
-    sideways = orientation in (5, 6, 7, 8)
-    width, height = image.size[::-1] if sideways else image.size
-    if abs(width - 2 * height) > max(4, ASPECT_TOLERANCE * width):
-        raise UserError(f"{name}: {width}×{height} is not a full panorama, which is twice as wide as it is high")
-    if owned:
-        image.draft("RGB", size if sideways else size[::-1])
-    if orientation not in (None, 1):
-        image = ImageOps.exif_transpose(image)
-    image = _as_rgb(image, name)
-    # Averaging boxes of pixels needs nothing from across the seam, and bounds the memory of the exact resize.
-    if image.height > 2 * size[0]:
-        image = image.resize((2 * size[1], 2 * size[0]), Image.Resampling.BOX)
-    return Panorama(resize(torch.from_numpy(np.array(image)).permute(2, 0, 1), size).contiguous(), synthetic)
-
-
-def _as_rgb(image: Image.Image, name: str) -> Image.Image:
-    if image.mode.startswith("I;16"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    elif image.mode in ("I", "F"):
-        raise UserError(f"{name}: 32-bit values have no fixed range; save it with 8 or 16 bits")
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, BACKGROUND), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
+def _filled(pixels: Tensor, opacity: Tensor, name: str) -> Tensor:
+    if not opacity.any():
+        raise UserError(f"{name}: every pixel is transparent; save it without its alpha channel")
+    return fill_gaps(pixels, opacity)
