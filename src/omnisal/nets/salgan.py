@@ -14,10 +14,16 @@ PAPER_WIDTH = 64
 CAFFE_MEAN_BGR = (103.939, 116.779, 123.68)
 # The authors' number for each decoder stage, its convolutions, and its channels as a multiple of the width.
 STAGES = ((5, 3, 8), (4, 3, 8), (3, 3, 4), (2, 2, 2), (1, 2, 1))
+NARROW_SLOPE = 0.2
+# About a map's mean. From 0.5, the quickest way down for a narrow decoder is to switch its last channels off.
+NARROW_INITIAL_LOGIT = -2.0
 
 
 class SalGAN(PlanarNet):
     """The defaults give the paper's generator. The map has the input's size, rounded to a multiple of 16.
+
+    A decoder narrower than the paper's often dies with the paper's ReLUs and Glorot weights, so it has leaky ReLUs,
+    He weights and a negative output bias.
 
     Args:
         backbone: any timm convnet with a feature map at stride 16.
@@ -54,7 +60,8 @@ class SalGAN(PlanarNet):
         if caffe_input:
             self.backbone.mean = torch.tensor(CAFFE_MEAN_BGR).view(3, 1, 1) / 255
             self.backbone.std = torch.full((3, 1, 1), 1 / 255)
-        self.decoder = _decoder(self.backbone.channels[-1], width)
+        self.narrow = width < PAPER_WIDTH
+        self.decoder = _decoder(self.backbone.channels[-1], width, leaky=self.narrow)
         self.output = nn.Conv2d(width, 1, 1)
         self._initialise(self._new_layers())
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -79,6 +86,10 @@ class SalGAN(PlanarNet):
     def _initialise(self, layers: list[nn.Conv2d]) -> None:
         for layer in layers:
             glorot(layer)
+            if self.narrow and layer is self.output:
+                nn.init.constant_(layer.get_parameter("bias"), NARROW_INITIAL_LOGIT)
+            elif self.narrow:
+                nn.init.kaiming_uniform_(layer.weight, NARROW_SLOPE)
 
 
 def glorot(layer: nn.Module) -> None:
@@ -87,14 +98,14 @@ def glorot(layer: nn.Module) -> None:
     nn.init.zeros_(layer.get_parameter("bias"))
 
 
-def _decoder(channels: int, width: int) -> nn.Sequential:
+def _decoder(channels: int, width: int, leaky: bool) -> nn.Sequential:
     layers: OrderedDict[str, nn.Module] = OrderedDict()
     for stage, depth, multiple in STAGES:
         if layers:
             layers[f"upsample{stage}"] = nn.Upsample(scale_factor=2)
         for index in range(depth, 0, -1):
             layers[f"uconv{stage}_{index}"] = nn.Conv2d(channels, multiple * width, 3, padding=1)
-            layers[f"relu{stage}_{index}"] = nn.ReLU(inplace=True)
+            layers[f"relu{stage}_{index}"] = nn.LeakyReLU(NARROW_SLOPE, inplace=True) if leaky else nn.ReLU(inplace=True)
             channels = multiple * width
     return nn.Sequential(layers)
 
