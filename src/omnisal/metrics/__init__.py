@@ -3,9 +3,23 @@
 from importlib import import_module
 from typing import Any
 
-from omnisal.metrics.protocols import score
+from omnisal.metrics.protocols import PROTOCOLS, fixation_counts, score
+from omnisal.metrics.sampled import auc_borji, shuffled_auc
 
-__all__ = ["CC", "KLD", "NSS", "SIM", "AUCJudd", "InformationGain", "score"]
+__all__ = [
+    "CC",
+    "KLD",
+    "NSS",
+    "PROTOCOLS",
+    "SIM",
+    "AUCJudd",
+    "InformationGain",
+    "all_metrics",
+    "auc_borji",
+    "fixation_counts",
+    "score",
+    "shuffled_auc",
+]
 
 
 def __getattr__(name: str) -> Any:

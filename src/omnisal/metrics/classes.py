@@ -1,21 +1,22 @@
 """torchmetrics classes that keep every picture's score."""
 
+import math
 from typing import Any
 
 import torch
 from torch import Tensor
 from torchmetrics import Metric
 
-from omnisal.metrics import formulas
-from omnisal.metrics.protocols import MEASURES, on_sphere
-from omnisal.sphere import resize
-from omnisal.sphere.area import size_of
+from omnisal.metrics.comparison import Comparison
+from omnisal.metrics.inputs import Fixations
+from omnisal.metrics.protocols import MEASURES, protocol_named
+from omnisal.sphere.area import at_least_float32, size_of
 
 UNNAMED = -1
 
 
 class SaliencyMetric(Metric):
-    """The mean over pictures of one measure under the `sphere` protocol.
+    """The mean over pictures of one measure under one protocol.
 
     Pictures without a score (no fixations, a flat map) are NaN in `per_image` and left out of the mean.
     Pictures that share an id count once, which undoes the padding of distributed samplers.
@@ -27,8 +28,11 @@ class SaliencyMetric(Metric):
     scores: Tensor
     ids: Tensor
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, protocol: str = "sphere", **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        if self.name not in protocol_named(protocol).measures:
+            raise ValueError(f"protocol {protocol} does not define {self.name}")
+        self.protocol = protocol
         # Empty tensors, not lists: a rank that saw no picture must still know the dtypes when states are gathered.
         self.add_state("scores", torch.empty(0, dtype=torch.float64), dist_reduce_fx="cat")
         self.add_state("ids", torch.empty(0, dtype=torch.int64), dist_reduce_fx="cat")
@@ -43,12 +47,21 @@ class SaliencyMetric(Metric):
             raise ValueError(f"{self.name} needs `{'fixations' if needs_fixations else 'target'}`")
         if preds.shape[:-2] != truth.shape[:-2]:
             raise ValueError(f"preds {tuple(preds.shape)} and truth {tuple(truth.shape)} must hold the same pictures")
-        scores = self._measure(*on_sphere(preds.detach(), truth)).reshape(-1)
+        pictures = zip(*(maps.detach().reshape(-1, *size_of(maps)) for maps in (preds, truth)), strict=True)
+        scores = self.scores.new_tensor([self._measure(pred, true) for pred, true in pictures])
         ids = torch.full_like(scores, UNNAMED, dtype=torch.int64) if ids is None else ids.reshape(scores.shape)
         self.scores, self.ids = torch.cat([self.scores, scores]), torch.cat([self.ids, ids.to(self.ids)])
 
-    def _measure(self, preds: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
-        return MEASURES[self.name].formula(preds, truth, weights)
+    def _measure(self, pred: Tensor, truth: Tensor) -> float:
+        # A run that diverges gets missing scores, not an error in the middle of its validation.
+        if not pred.amax().isfinite():
+            return math.nan
+        return self._compare(at_least_float32(pred), truth).measure(self.name)
+
+    def _compare(self, pred: Tensor, truth: Tensor) -> Comparison:
+        if MEASURES[self.name].needs_fixations:
+            return protocol_named(self.protocol)(pred, fixations=Fixations.from_map(truth, "fixations"))
+        return protocol_named(self.protocol)(pred, at_least_float32(truth))
 
     def _by_id(self) -> dict[int, float]:
         ids = self.ids.reshape(-1).tolist()
@@ -101,10 +114,11 @@ class InformationGain(SaliencyMetric):
         super().__init__(**kwargs)
         self.register_buffer("baseline", baseline, persistent=False)
 
-    def _measure(self, preds: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
-        baseline = None if self.baseline is None else resize(self.baseline.double(), size_of(truth))
-        return formulas.information_gain(preds, truth, weights, baseline)
+    def _measure(self, pred: Tensor, truth: Tensor) -> float:
+        return super()._measure(pred, truth) - (0 if self.baseline is None else super()._measure(self.baseline, truth))
 
 
-def all_metrics() -> dict[str, SaliencyMetric]:
-    return {kind.name: kind() for kind in (KLD, CC, SIM, NSS, AUCJudd, InformationGain)}
+def all_metrics(protocol: str = "sphere") -> dict[str, SaliencyMetric]:
+    """A fresh metric for each measure that the protocol defines."""
+    kinds = (KLD, CC, SIM, NSS, AUCJudd, InformationGain)
+    return {kind.name: kind(protocol=protocol) for kind in kinds if kind.name in protocol_named(protocol).measures}

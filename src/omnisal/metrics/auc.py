@@ -1,0 +1,58 @@
+"""Areas under the ROC curve of one H×W map, from the values that were fixated."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from omnisal.metrics.weighted import Weighted
+
+BUCKET_BITS = 16
+
+
+def weight_below_and_at(pred: Weighted, values: Tensor) -> tuple[Tensor, Tensor]:
+    """For each of some float64 values, the weight of the pixels that are lower, and of those that are equal."""
+    levels, level_of = values.unique(return_inverse=True)
+    # A pixel's bin is the number of edges that it reaches: even between two levels, odd on one.
+    edges = torch.stack([levels, levels.nextafter(levels.new_tensor(math.inf))], 1).flatten()
+    edges = torch.cat([edges, edges.new_tensor([math.inf])])
+    # Sorting or searching for every pixel is slow. Positive floats are ordered like their bits, so the leading
+    # bits look up a bin that is nearly always right, and only the pixels that lie beyond it are searched for.
+    positive = levels[levels > 0].view(torch.int64)
+    first, last = positive[[0, -1]].tolist() if len(positive) else (0, 0)
+    shift = max(0, (last - first).bit_length() - BUCKET_BITS)
+    first, last = (first >> shift) - 1, (last >> shift) + 1
+
+    def bucket(values: Tensor) -> Tensor:
+        return (values.view(torch.int64) >> shift).clamp_(first, last).sub_(first)
+
+    edges_before = torch.searchsorted(bucket(edges[:-1]), torch.arange(last - first + 1, device=edges.device))
+    bins = torch.zeros_like(edges)
+    for weights, block in pred.blocks():
+        pixels = block.flatten()
+        place = edges_before.index_select(0, bucket(pixels))
+        place += pixels >= edges.index_select(0, place)
+        beyond = (pixels >= edges.index_select(0, place)).nonzero()[:, 0]
+        place[beyond] = torch.searchsorted(edges, pixels[beyond], right=True)
+        bins.scatter_add_(0, place, weights.expand_as(block).flatten())
+    return bins.cumsum(0)[0::2][level_of], bins[1::2][level_of]
+
+
+def ranked_area(pred: Weighted, values: Tensor, counts: Tensor) -> Tensor:
+    """The mean, over fixations, of the weight that lies below the fixated value, plus half of that level with it."""
+    if not values.numel():
+        return values.new_tensor(math.nan)
+    below, level = weight_below_and_at(pred, values)
+    return ((below + level / 2) * counts).sum() / counts.sum()
+
+
+def judd_area(pred: Weighted, values: Tensor) -> Tensor:
+    """Judd's curve over equally weighted pixels, which has a point for each fixated one. Ties count against it."""
+    pixels, fixated = pred.values.numel(), values.numel()
+    if not (0 < fixated < pixels and pred.has_range):
+        return values.new_tensor(math.nan)
+    reached = pixels * (1 - weight_below_and_at(pred, values.flatten().sort(descending=True).values)[0])
+    hits = torch.arange(1, fixated + 1).to(reached)
+    start, end = reached.new_zeros(1), reached.new_ones(1)
+    false_positives = (reached.round() - hits) / (pixels - fixated)
+    return torch.trapezoid(torch.cat([start, hits / fixated, end]), torch.cat([start, false_positives, end]))

@@ -1,0 +1,74 @@
+"""The maps that callers hand in, checked and brought to one size."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from omnisal.sphere import resize
+from omnisal.sphere.area import size_of
+from omnisal.sphere.directions import Size
+
+MapLike = ArrayLike | Tensor
+
+
+def as_map(values: MapLike, name: str) -> Tensor:
+    """One checked H×W map, in float32 where that loses nothing and otherwise in float64. It may share memory."""
+    if isinstance(values, Tensor):
+        tensor = values.detach().to(torch.float32 if values.itemsize <= 2 or values.dtype == torch.float32 else float)
+    else:
+        array = np.asarray(values)
+        tensor = torch.from_numpy(np.require(array, np.result_type(array, np.float32).type, "CAW"))
+    _check_shape(tuple(tensor.shape), name)
+    tensor = tensor.contiguous()
+    _check_range(float(tensor.amin()), float(tensor.amax()), name)
+    return tensor
+
+
+def _check_shape(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) != 2 or 0 in shape:
+        raise ValueError(f"{name} must be an H×W map, not shaped {shape}")
+
+
+def _check_range(low: float, high: float, name: str) -> None:
+    if not (low >= 0 and high < np.inf):
+        raise ValueError(f"{name} must be finite and non-negative, but runs from {low:g} to {high:g}")
+
+
+def at_size(saliency: Tensor, size: Size) -> Tensor:
+    """One map at another size. Rounding must not give a flat map a pattern, so the range is kept."""
+    if size_of(saliency) == size:
+        return saliency
+    return resize(saliency.double(), size).clamp(saliency.min().item(), saliency.max().item()).contiguous()
+
+
+@dataclass
+class Fixations:
+    """The fixated pixels of a map."""
+
+    size: Size
+    pixels: Tensor
+    """Flat indices."""
+    counts: Tensor
+
+    @classmethod
+    def from_map(cls, counts: MapLike, name: str = "fixation_map") -> Self:
+        if isinstance(counts, Tensor):
+            counts = (counts.float() if counts.dtype == torch.bfloat16 else counts).numpy(force=True)
+        array = np.asarray(counts)
+        _check_shape(array.shape, name)
+        pixels = np.flatnonzero(array != 0)
+        found = array.flat[pixels].astype(np.float64)
+        _check_range(found.min(initial=0), found.max(initial=0), name)
+        return cls((array.shape[0], array.shape[1]), torch.from_numpy(pixels), torch.from_numpy(found))
+
+    @classmethod
+    def none(cls, size: Size) -> Self:
+        return cls(size, torch.empty(0, dtype=torch.int64), torch.empty(0, dtype=torch.float64))
+
+    def read(self, saliency: Tensor) -> tuple[Tensor, Tensor]:
+        """(1, N) each, in float64: a map's fixated values, and how often each was fixated."""
+        return saliency.take(self.pixels.to(saliency.device)).double()[None], self.counts.to(saliency.device)[None]
