@@ -60,6 +60,8 @@ class Discriminator(nn.Module):
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d | nn.Linear):
                 glorot(layer)
+        # At full size, the weights on RGB in 0..255 drown out the map, and a new discriminator stays at chance.
+        self.get_parameter("layers.merge.0.weight").detach()[:, 1:] /= 255
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class SalGAN(PlanarNet):
     """The defaults give the paper's generator. The map has the input's size, rounded to a multiple of 16.
 
     A decoder narrower than the paper's often dies with the paper's ReLUs and Glorot weights, so it has leaky ReLUs,
-    He weights and a negative output bias.
+    He weights, and an output that starts low and rises with its features.
 
     Args:
         backbone: any timm convnet with a feature map at stride 16.
@@ -64,7 +64,7 @@ class SalGAN(PlanarNet):
         self.decoder = _decoder(self.backbone.channels[-1], width, leaky=self.narrow)
         self.output = nn.Conv2d(width, 1, 1)
         self._initialise(self._new_layers())
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -87,6 +87,7 @@ class SalGAN(PlanarNet):
         for layer in layers:
             glorot(layer)
             if self.narrow and layer is self.output:
+                layer.weight.detach().abs_()  # With only negative weights, no peak could rise above the bias.
                 nn.init.constant_(layer.get_parameter("bias"), NARROW_INITIAL_LOGIT)
             elif self.narrow:
                 nn.init.kaiming_uniform_(layer.weight, NARROW_SLOPE)
@@ -105,7 +106,9 @@ def _decoder(channels: int, width: int, leaky: bool) -> nn.Sequential:
             layers[f"upsample{stage}"] = nn.Upsample(scale_factor=2)
         for index in range(depth, 0, -1):
             layers[f"uconv{stage}_{index}"] = nn.Conv2d(channels, multiple * width, 3, padding=1)
-            layers[f"relu{stage}_{index}"] = nn.LeakyReLU(NARROW_SLOPE, inplace=True) if leaky else nn.ReLU(inplace=True)
+            layers[f"relu{stage}_{index}"] = (
+                nn.LeakyReLU(NARROW_SLOPE, inplace=True) if leaky else nn.ReLU(inplace=True)
+            )
             channels = multiple * width
     return nn.Sequential(layers)
 
