@@ -1,90 +1,160 @@
-"""The Salient360! 2018 layout."""
+"""The two releases of Salient360!, which share their pictures and ids."""
 
-import os
 import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
+import torch
 from torch import Tensor
 
-from omnisal.data.pictures import GazeSet, Splits, ViewedPicture
-from omnisal.data.splits import hold_out, read_splits
+from omnisal.data.folder import PICTURE_SUFFIX, Folder, incomplete, unpaired
+from omnisal.data.pictures import Eyes, Finding, Gaze, GazeSet, ViewedPicture
+from omnisal.data.splits import VALIDATE_EVERY, hold_out
 from omnisal.errors import UserError
 from omnisal.io.maps import read_bin
-from omnisal.io.scanpaths import read_scanpaths
+from omnisal.io.pictures import picture_size
+from omnisal.io.scanpaths import count_copies, read_scanpaths
+from omnisal.sphere import to_vectors
 
 PUBLISHED_TEST_IDS = (1, 8, 16, 19, 20, 26, 48, 50, 60, 65, 69, 71, 72, 73, 74, 78, 79, 85, 91, 93, 94, 95, 96, 97, 98)
-EXPECTED = (
-    "expected Stimuli/P<id>_<W>x<H>.jpg and HE/Scanpaths/L/HEscanpath_<id>.txt, "
-    "as in Salient360! 2018 (zenodo.org/records/10650505)"
-)
-PICTURE = r"P(\d+)(?:_\d+x\d+)?\.(?:jpe?g|png)"
-SCANPATH = r"HEscanpath_(\d+)\.(?:txt|csv)"
-MAP = r"HEsalmap_(\d+)_.*\.bin"
-DEEPEST_FOLDER = 5
+HEAD_ONLY_IDS_2017 = (2, 3, 4, 5, 6, 7, 10, 11, 12, 13, 14, 15, 17, 21, 22, 23, 24, 25, 27, 28)
+# Chao 2021 validates on 10 of the 40 training pictures.
+VALIDATE_EVERY_2017 = 4
+# Enough for a match between two eyes, and a bound on its cost.
+COMPARED_FIXATIONS = 64
+
+Result = TypeVar("Result")
+
+ID = r"0*(\d+)"
+PICTURE_2018 = rf"Stimuli/(?:.*/)?P{ID}(?:_\d+x\d+)?{PICTURE_SUFFIX}"
+PICTURE_2017 = rf"P{ID}{PICTURE_SUFFIX}"
+TEXT = r"\.(?:txt|csv)"
+ANY_OF_2018 = rf"(?:HE?scanpath_\d+{TEXT}|HE?salmap_\d+_.*\.bin|Stimuli/P\d+_\d+x\d+{PICTURE_SUFFIX})"
+ANY_OF_2017 = rf"(?:SP\d+{TEXT}|SHE?\d+\.bin)"
 
 
-def read_salient360(root: Path) -> GazeSet:
-    """Head+eye gaze, from each eye that is there. Files are found by name, because the archives unpack nested."""
-    if not root.is_dir():
-        raise UserError(f"{root}: no such folder; {EXPECTED}")
-    files = _files_below(root)
-    images = _by_id([file for file in files if file.parent.name.lower() == "stimuli"], PICTURE)
-    scanpaths, maps = _by_id(files, SCANPATH, per_folder_name=True), _by_id(files, MAP)
-    if not images or not scanpaths:
-        raise UserError(f"{root}: no {'gaze' if images else 'pictures'} found; {EXPECTED}")
-    splits_file = root / "splits.json"
-    if (unpaired := images.keys() - scanpaths.keys()) and not splits_file.exists():
-        raise UserError(f"{images[min(unpaired)][0]}: has no HEscanpath_{min(unpaired)}.txt; {EXPECTED}")
+def read_2018(folder: Folder, gaze: Gaze, eyes: Eyes) -> GazeSet:
+    images = _find(folder, PICTURE_2018)
+    maps = _find(folder, rf"{'H' if gaze == 'head' else 'HE'}salmap_{ID}_.*\.bin")
+    tracks = _tracks_2018(folder, gaze, eyes)
+    viewed = set(maps).union(*tracks.values())
+    pictures = []
+    for name, file in images.items():
+        if name in viewed:
+            files = [track[name] for track in tracks.values() if name in track]
+            read_map = partial(read_bin, maps[name]) if name in maps else None
+            copies = partial(_count_copies, files)
+            pictures.append(ViewedPicture(name, file, partial(_read_eyes, files), read_map, False, copies))
+    synthetic = (folder.root / "SYNTHETIC.txt").exists()
+    variant = "-head" if gaze == "head" else "" if eyes == "both" else f"-{eyes}-eye"
+    gaze_set = _published("synthetic" if synthetic else f"salient360-2018{variant}", pictures, VALIDATE_EVERY)
+    gaze_set.synthetic = synthetic
+    gaze_set.findings += _unpaired(folder, images, viewed) + incomplete(pictures, tracks | {"map": maps})
+    return gaze_set
+
+
+def _tracks_2018(folder: Folder, gaze: Gaze, eyes: Eyes) -> dict[str, dict[str, Path]]:
+    if gaze == "head":
+        return {"head track": _find(folder, rf"Hscanpath_{ID}{TEXT}")}
+    scanpath = rf"HEscanpath_{ID}{TEXT}"
+    by_eye = {"left": _find(folder, f"L/{scanpath}"), "right": _find(folder, f"R/{scanpath}")}
+    if eyes != "both" and not by_eye[eyes]:
+        raise UserError(
+            f"{folder.root}: no {eyes}-eye gaze; expected HE/Scanpaths/{eyes[0].upper()}/HEscanpath_<id>.txt"
+        )
+    if not any(by_eye.values()):
+        return {"scanpath": _find(folder, scanpath)}
+    return {f"{eye}-eye scanpath": files for eye, files in by_eye.items() if eyes in (eye, "both")}
+
+
+def read_2017(folder: Folder, gaze: Gaze, eyes: Eyes) -> GazeSet:
+    """The release has head maps, but no head tracks."""
+    images = _find(folder, PICTURE_2017)
+    maps = _find(folder, rf"{'SH' if gaze == 'head' else 'SHE'}{ID}\.bin")
+    scanpaths = {} if gaze == "head" else _find(folder, rf"SP{ID}{TEXT}")
+    viewed = maps.keys() | scanpaths.keys()
     pictures = [
         ViewedPicture(
-            f"P{number}",
+            name,
             file,
-            partial(_read_eyes, scanpaths[number]),
-            partial(read_bin, maps[number][0]) if number in maps else None,
+            partial(_at_size, read_scanpaths, scanpaths[name], file) if name in scanpaths else list,
+            partial(_at_size, read_bin, maps[name], file) if name in maps else None,
+            False,
+            partial(_at_size, count_copies, scanpaths[name], file) if name in scanpaths else None,
         )
-        for number, (file,) in sorted(images.items(), key=lambda item: item[1][0].name)
-        if number in scanpaths
+        for name, file in images.items()
+        if name in viewed
     ]
+    gaze_set = _published("salient360-2017" + "-head" * (gaze == "head"), pictures, VALIDATE_EVERY_2017)
+    # Each kind of gaze has training pictures of its own.
+    expected = {
+        name: file
+        for name, file in images.items()
+        if name in viewed or _id(name) in PUBLISHED_TEST_IDS or (_id(name) in HEAD_ONLY_IDS_2017) == (gaze == "head")
+    }
+    gaze_set.findings += _unpaired(folder, expected, viewed) + incomplete(
+        pictures, {"scanpath": scanpaths, "map": maps}
+    )
+    return gaze_set
+
+
+def as_name(entry: str) -> str:
+    """`7`, `P7` and `P7_2048x1024.jpg` all name picture P7."""
+    match = re.fullmatch(r"P?(\d+)(?:_\d+x\d+)?(?:\.[a-z]+)?", entry, re.IGNORECASE)
+    return f"P{int(match[1])}" if match else entry
+
+
+def _find(folder: Folder, pattern: str) -> dict[str, Path]:
+    return {f"P{number}": file for number, file in folder.find(pattern).items()}
+
+
+def _id(name: str) -> int:
+    return int(name[1:])
+
+
+def _published(name: str, pictures: list[ViewedPicture], validate_every: int) -> GazeSet:
     names = [picture.name for picture in pictures]
-    published = [f"P{number}" for number in PUBLISHED_TEST_IDS if number in images]
-    splits: Splits | None
-    if splits_file.exists():
-        splits = read_splits(splits_file, names, _as_name)
-    else:
-        splits = hold_out(names, published) if published else None
-    synthetic = (root / "SYNTHETIC.txt").exists()
-    return GazeSet("synthetic" if synthetic else "salient360-2018", pictures, splits, synthetic)
+    test = sorted((name for name in names if _id(name) in PUBLISHED_TEST_IDS), key=_id)
+    if not test:
+        return GazeSet(name, pictures, None)
+    rule = f"{len(test)} of the {len(PUBLISHED_TEST_IDS)} published test pictures"
+    return GazeSet(name, pictures, hold_out(names, test, validate_every), split_rule=rule)
 
 
-def _files_below(root: Path) -> list[Path]:
-    files = []
-    for folder, below, names in os.walk(root, followlinks=True):
-        if len(Path(folder).relative_to(root).parts) >= DEEPEST_FOLDER:
-            below.clear()
-        below[:] = [name for name in below if not name.startswith(".")]
-        files += [Path(folder, name) for name in names]
-    return sorted(files)
+def _unpaired(folder: Folder, images: dict[str, Path], viewed: set[str]) -> list[Finding]:
+    """Leaving a picture out would change the published split, unless splits.json replaces that."""
+    return unpaired(images, viewed, fatal=not (folder.root / "splits.json").exists())
 
 
-def _by_id(files: list[Path], pattern: str, per_folder_name: bool = False) -> dict[int, list[Path]]:
-    """Matching files by picture id: one for each, or one for each eye's folder."""
-    found: dict[int, list[Path]] = {}
-    for file in files:
-        if match := re.fullmatch(pattern, file.name, re.IGNORECASE):
-            others = found.setdefault(int(match[1]), [])
-            for other in others:
-                if not per_folder_name or other.parent.name == file.parent.name:
-                    raise UserError(f"{file} and {other} both belong to picture {match[1]}; keep one")
-            others.append(file)
-    return found
+def _at_size(read: Callable[..., Result], path: Path, picture: Path) -> Result:
+    """The files of 2017 are in the pixels of their picture."""
+    return read(path, picture_size(picture))
+
+
+def _count_copies(files: list[Path]) -> int:
+    return max(map(count_copies, files), default=0)
 
 
 def _read_eyes(files: list[Path]) -> list[Tensor]:
-    return [observer for file in files for observer in read_scanpaths(file)]
+    eyes = [read_scanpaths(file) for file in files]
+    if len(eyes) == 2 and all(eyes):
+        return _join_eyes(*eyes)
+    return [observer for eye in eyes for observer in eye]
 
 
-def _as_name(entry: str) -> str:
-    """`7`, `P7` and `P7_2048x1024.jpg` all name picture P7."""
-    match = re.fullmatch(r"P?(\d+)(?:[_.].*)?", entry, re.IGNORECASE)
-    return f"P{int(match[1])}" if match else entry
+def _join_eyes(left: list[Tensor], right: list[Tensor]) -> list[Tensor]:
+    """One observer from two eyes, or one eye would predict the other. The files have no ids: pair the most alike."""
+    from scipy.optimize import linear_sum_assignment
+
+    lefts, rights = ([to_vectors(points[:COMPARED_FIXATIONS]) for points in eye] for eye in (left, right))
+    gaps = torch.tensor([[_gap(one, other) for other in rights] for one in lefts])
+    partners = dict(zip(*(side.tolist() for side in linear_sum_assignment(gaps.numpy())), strict=True))
+    joined = [torch.cat([points, right[partners[i]]]) if i in partners else points for i, points in enumerate(left)]
+    return joined + [points for number, points in enumerate(right) if number not in partners.values()]
+
+
+def _gap(one: Tensor, other: Tensor) -> float:
+    distances = torch.cdist(one, other)
+    return float(distances.amin(0).mean() + distances.amin(1).mean())

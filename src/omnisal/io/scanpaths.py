@@ -1,4 +1,4 @@
-"""Salient360! 2018 scanpath files."""
+"""Salient360! scanpath files. Those of 2017 are in pixels, and need their picture's size."""
 
 from pathlib import Path
 
@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from omnisal.errors import UserError
-from omnisal.io.table import Row, as_number, read_rows
+from omnisal.io.table import Row, as_number, column_name, read_rows
 from omnisal.sphere import from_unit_square
+from omnisal.sphere.directions import Size
 
 COLUMNS = ("idx", "longitude", "latitude")
 # Eye trackers overshoot the picture a little; further out, the units are wrong.
@@ -18,12 +19,23 @@ SHORTEST_COPY = 3
 Scanpath = list[tuple[float, float]]
 
 
-def read_scanpaths(path: Path) -> list[Tensor]:
+def read_scanpaths(path: Path, size: Size | None = None) -> list[Tensor]:
     """Each observer's (N, 2) fixation directions. An observer who was saved twice counts once."""
-    rows = read_rows(path)
+    observers = _distinct(_read_observers(path, size))
+    return [from_unit_square(torch.tensor(points, dtype=torch.float64)).float() for points in observers]
+
+
+def count_copies(path: Path, size: Size | None = None) -> int:
+    """How many observers `read_scanpaths` leaves out."""
+    observers = _read_observers(path, size)
+    return len(observers) - len(_distinct(observers))
+
+
+def _read_observers(path: Path, size: Size | None) -> list[Scanpath]:
+    rows = list(read_rows(path))
     first = next((index for index, row in enumerate(rows) if _is_data(row)), len(rows))
     header = next((row for row in reversed(rows[:first]) if _named_columns(row)), None)
-    columns = _named_columns(header) if header else [0, 1, 2]
+    columns = _named_columns(header) if header else [0, 2, 3] if size else [0, 1, 2]
     if header:
         first = min(first, rows.index(header) + 1)
     elif first == len(rows):
@@ -33,10 +45,13 @@ def read_scanpaths(path: Path) -> list[Tensor]:
         if header and row.cells == header.cells:
             continue
         index, x, y = _read_row(row, columns, path)
-        if index == 0 or not observers:
+        x, y = _position(x, y, size, f"{path}, line {row.line}")
+        if index == (1 if size else 0) or not observers:
             observers.append([])
         observers[-1].append((x % 1, min(max(y, 0), 1)))
-    return [from_unit_square(torch.tensor(points, dtype=torch.float64)).float() for points in _distinct(observers)]
+    if len(rows) > first + 2 and len(rows[-1].cells) < min(len(row.cells) for row in rows[first:-1]):
+        raise UserError(f"{path}, line {rows[-1].line}: shorter than every other row, so the file is probably cut off")
+    return observers
 
 
 def _is_data(row: Row) -> bool:
@@ -44,7 +59,7 @@ def _is_data(row: Row) -> bool:
 
 
 def _named_columns(row: Row) -> list[int]:
-    names = [cell.lower().lstrip("# ") for cell in row.cells]
+    names = [column_name(cell) for cell in row.cells]
     return [names.index(name) for name in COLUMNS] if set(COLUMNS) <= set(names) else []
 
 
@@ -52,9 +67,25 @@ def _read_row(row: Row, columns: list[int], path: Path) -> tuple[float, float, f
     index, x, y = (as_number(row.cells[column]) if column < len(row.cells) else None for column in columns)
     if index is None or x is None or y is None:
         raise UserError(f"{path}, line {row.line}: expected an index, a longitude and a latitude, not {row.cells[:6]}")
-    if max(abs(x - 0.5), abs(y - 0.5)) > 0.5 + OVERSHOOT:
-        raise UserError(f"{path}, line {row.line}: longitude and latitude must lie in 0..1, not ({x:g}, {y:g})")
     return index, x, y
+
+
+def _position(x: float, y: float, size: Size | None, place: str) -> tuple[float, float]:
+    if size is None:
+        if not _in_picture(x, y):
+            raise UserError(f"{place}: longitude and latitude must lie in 0..1, not ({x:g}, {y:g})")
+        return x, y
+    height, width = size
+    if not (x.is_integer() and y.is_integer()):
+        raise UserError(f"{place}: x and y must be whole pixels without a thousands separator, not ({x:g}, {y:g})")
+    if not _in_picture(x / width, y / height):
+        cause = "are x and y swapped?" if _in_picture(y / width, x / height) else "was it scaled down?"
+        raise UserError(f"{place}: ({x:g}, {y:g}) is out of range for the {width}×{height} picture; {cause}")
+    return (x - 0.5) / width, (y - 0.5) / height
+
+
+def _in_picture(x: float, y: float) -> bool:
+    return max(abs(x - 0.5), abs(y - 0.5)) <= 0.5 + OVERSHOOT
 
 
 def _distinct(observers: list[Scanpath]) -> list[Scanpath]:

@@ -2,15 +2,21 @@
 
 import csv
 import math
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from omnisal.errors import UserError
 
 LARGEST_BYTES = 256 * 2**20
 # Commas come late, because beside any other separator they are decimal marks.
-SEPARATORS = "\t;|,"
+SEPARATORS = "\t;|, "
 SAMPLE_LINES = 200
+FEWEST_COLUMNS = 3
+# Only what cannot be read another way: 1,234.5 and 1.234,5, and groups set off by spaces or apostrophes.
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([.,])\d{3}(?!\1)[.,]\d+|([\s'\u2019])\d{3}(?:[.,]\d+)?)")
 
 
 @dataclass(slots=True)
@@ -19,7 +25,7 @@ class Row:
     cells: list[str]
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path) -> Iterator[Row]:
     """The rows that hold anything, with their cells stripped and their empty trailing cells dropped."""
     if path.stat().st_size > LARGEST_BYTES:
         raise UserError(f"{path}: larger than the limit of {LARGEST_BYTES >> 20} MB")
@@ -27,26 +33,38 @@ def read_rows(path: Path) -> list[Row]:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
-    sample = [line.strip() for line in lines if line.strip()][-SAMPLE_LINES:]
-    separator = next((mark for mark in SEPARATORS if 2 * sum(mark in line for line in sample) > len(sample)), " ")
-    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    rows = []
+    reader = csv.reader((line + "\n" for line in lines), delimiter=_separator(lines), skipinitialspace=True)
     try:
         for cells in reader:
             cells = [cell.strip() for cell in cells]
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
-                rows.append(Row(reader.line_num, cells))
+                yield Row(reader.line_num, cells)
     except csv.Error as error:
         raise UserError(f"{path}, line {reader.line_num}: {error}") from error
-    return rows
+
+
+def _separator(lines: list[str]) -> str:
+    """The first mark that divides many of the last lines into columns. A title, further up, has no say."""
+    filled = (line.strip() for line in reversed(lines) if line.strip())
+    sample = [re.sub(r'"[^"]*"', "_", line) for line in islice(filled, SAMPLE_LINES)]
+    votes = {mark: sum(line.count(mark) + 1 >= FEWEST_COLUMNS for line in sample) for mark in SEPARATORS}
+    return next((mark for mark, count in votes.items() if 2 * count > max(votes.values())), ",")
+
+
+def column_name(cell: str) -> str:
+    """A header cell in lower case, with single spaces for its punctuation."""
+    return " ".join(re.findall(r"[^\W_]+", cell.casefold()))
 
 
 def as_number(cell: str) -> float | None:
     """A finite number with a decimal point or comma, or None."""
+    cell = cell.replace("−", "-")
     try:
-        number = float(cell.replace(",", ".").replace("−", "-"))
+        number = float(cell.replace(",", "."))
     except ValueError:
+        if grouped := GROUPED.fullmatch(cell):
+            return as_number(cell.replace(grouped[1] or grouped[2], ""))
         return None
     return number if math.isfinite(number) else None
