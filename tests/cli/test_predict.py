@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 from html.parser import HTMLParser
+from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from PIL import Image
 
 import omnisal
+from tests.helpers import SHARED, needs_data
 
 
 @pytest.fixture
@@ -72,6 +74,85 @@ def test_a_users_own_files_in_the_output_folder_are_kept(command, picture, tmp_p
     (tmp_path / "index.html").write_text("mine")
     assert command("predict", picture, "--out", tmp_path)[0] == 1
     assert (tmp_path / "index.html").read_text() == "mine"
+
+
+@pytest.fixture
+def rooms(scenes, tmp_path):
+    """Two different pictures of one name."""
+    for folder in "12":
+        (tmp_path / folder).mkdir()
+    return [shutil.copy(scenes / f"Stimuli/P{number}_256x128.jpg", tmp_path / number / "room.jpg") for number in "12"]
+
+
+def contents(folder, pattern="room*"):
+    return {file.name: file.read_bytes() for file in folder.glob(pattern)}
+
+
+def test_a_later_run_replaces_only_the_same_pictures_outputs(command, rooms, tmp_path):
+    out = tmp_path / "out"
+    command("predict", rooms[0], "--out", out)
+    first = contents(out)
+    assert "room.jpg is saved as room-2" in command("predict", rooms[1], "--out", out)[1]
+    assert contents(out, "room.*") == first
+    both = contents(out)
+    assert Page(out / "index.html").links == {f"./{name}" for name in both}
+    command("predict", *rooms[::-1], "--out", out)
+    assert contents(out) == both
+    command("predict", rooms[1], "--out", out, "--size", "8x16")
+    assert (np.load(out / "room.npy").shape, np.load(out / "room-2.npy").shape) == ((512, 1024), (8, 16))
+
+
+@pytest.mark.parametrize("name", ["room.png", "room.npy", "room.overlay.jpg"])
+def test_an_output_that_the_user_changed_is_kept(command, rooms, tmp_path, name):
+    command("predict", rooms[0], "--out", tmp_path)
+    shutil.copy(rooms[1], tmp_path / name)
+    assert command("predict", rooms[0], "--out", tmp_path)[0] == 0
+    assert (tmp_path / name).read_bytes() == rooms[1].read_bytes()
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_an_output_named_as_an_input_is_kept(command, rooms, tmp_path, linked):
+    command("predict", rooms[0], "--out", tmp_path)
+    before, named = contents(tmp_path), tmp_path / "room.png"
+    if linked:
+        (named := tmp_path / "1/link.png").symlink_to(tmp_path / "room.png")
+    assert command("predict", rooms[0], named, "--out", tmp_path, "--size", "8x16")[0] == 0
+    assert contents(tmp_path, "room.*") == before
+
+
+@pytest.mark.parametrize("stop_at", ["room.npy", "room.overlay.jpg", "room.png"])
+def test_an_interrupted_run_is_finished_by_the_next(command, rooms, monkeypatch, stop_at):
+    folder, replace = rooms[0].parent, Path.replace
+
+    def interrupted(path, target):
+        if target == folder / stop_at:
+            raise KeyboardInterrupt
+        return replace(path, target)
+
+    for size in ("8x16", "16x32"):
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "replace", interrupted)
+            assert command("predict", folder, "--out", folder, "--size", size)[0] == 130
+        assert command("predict", folder, "--out", folder, "--size", size)[0] == 0
+        assert set(contents(folder)) == {"room.jpg", "room.npy", "room.png", "room.overlay.jpg"}
+
+
+def test_the_challenges_format_holds_the_same_map_and_never_goes_stale(command, rooms, tmp_path):
+    assert command("predict", rooms[0], "--out", tmp_path, "--bin")[0] == 0
+    binary = np.fromfile(tmp_path / "room_2048x1024_32b.bin", "<f4").reshape(1024, 2048)
+    np.testing.assert_array_equal(binary, np.load(tmp_path / "room.npy"))
+    command("predict", rooms[0], "--out", tmp_path, "--bin", "--size", "8x16")
+    assert list(contents(tmp_path, "*.bin")) == ["room_16x8_32b.bin"]
+
+
+@needs_data("panoramas")
+def test_real_files_give_a_map_or_name_the_option(command, tmp_path):
+    code, out, error = command("predict", SHARED / "panoramas", "--out", tmp_path, "--size", "64x128")
+    assert (code, "Predicted 8 pictures" in out) == (1, True)
+    assert ["--stereo" in line for line in error.splitlines()] == [True, True]
+    pair = SHARED / "panoramas/stereo-side-by-side-veste.jpg"
+    assert command("predict", pair, "--out", tmp_path, "--size", "64x128", "--stereo", "side-by-side")[0] == 0
+    assert np.corrcoef([np.load(file).ravel() for file in tmp_path.glob("*veste.npy")])[0, 1] > 0.98
 
 
 def test_file_names_stay_text_and_their_links_work(command, picture, tmp_path):

@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+CHALLENGE_SIZE = (1024, 2048)
+
 
 def add_command(commands: Any) -> None:
     parser = commands.add_parser(
@@ -19,6 +21,14 @@ def add_command(commands: Any) -> None:
     parser.add_argument("--model", default="fast", help="a shipped model, checkpoint or run folder (default: fast)")
     parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1, ... (default: a GPU if there is one)")
     parser.add_argument("--size", type=_size, metavar="HxW", help="the maps' size (default: 512x1024)")
+    parser.add_argument(
+        "--stereo",
+        choices=["top-bottom", "side-by-side", "auto"],
+        help="predict for the left eye of stereo pictures; auto takes 1:1 and 4:1 pictures for stereo",
+    )
+    parser.add_argument(
+        "--bin", action="store_true", help="also write the Salient360! .bin format; the default size is then 1024x2048"
+    )
     parser.set_defaults(run=run)
 
 
@@ -34,7 +44,7 @@ def run(options: argparse.Namespace) -> None:
     from omnisal.pipeline.predictor import DEFAULT_SIZE, Predictor, check_size
     from omnisal.report.predictions import INDEX, predict_files
 
-    size = options.size or DEFAULT_SIZE
+    size = options.size or (CHALLENGE_SIZE if options.bin else DEFAULT_SIZE)
     check_size(size)
     predictor = Predictor.load(options.model, options.device)
     failures = []
@@ -43,9 +53,14 @@ def run(options: argparse.Namespace) -> None:
         failures.append(message)
         tqdm.write(f"omnisal: {message}", sys.stderr)
 
-    entries = predict_files(predictor, options.inputs, options.out, size, Path(options.model).name, show)
+    model = Path(options.model).name
+    entries = predict_files(
+        predictor, options.inputs, options.out, size, model, show, stereo=options.stereo, binary=options.bin
+    )
     for entry in entries:
-        if entry.stem != Path(entry.name).stem:
+        for warning in entry.warnings:
+            print(f"omnisal: {entry.name}: warning: {warning}", file=sys.stderr)
+        if entry.renamed:
             print(f"{entry.name} is saved as {entry.stem}, because its own name was taken.")
     if entries:
         print(f"Predicted {len(entries)} picture{'s' * (len(entries) > 1)}: {(options.out / INDEX).absolute()}")

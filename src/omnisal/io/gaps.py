@@ -6,6 +6,28 @@ from torch import Tensor
 
 from omnisal.sphere import resize
 from omnisal.sphere.area import size_of
+from omnisal.sphere.directions import Size
+
+# Texture that stops at a border draws the net's eye, and so does a mirror image that is kept at full strength.
+FADE_DEGREES = 30
+
+
+def mirror_outwards(pixels: Tensor, opacity: Tensor, top: int, left: int, size: Size) -> tuple[Tensor, Tensor]:
+    """Put a crop's (3, h, w) pixels and (h, w) opacity on a sphere of `size`, amid its fading mirror images."""
+    height, width = size_of(pixels)
+    reach, side = FADE_DEGREES / 180 * size[0], (size[1] - width) // 2
+    rows, row_fade = _mirrored(torch.arange(size[0]) - top, height, reach)
+    # The two sides' images have faded when they meet behind the viewer.
+    columns, column_fade = _mirrored((torch.arange(size[1]) - left + side) % size[1] - side, width, min(reach, side))
+    fade = torch.minimum(row_fade[:, None], column_fade)
+    return pixels[:, rows][:, :, columns], opacity[rows][:, columns] * fade
+
+
+def _mirrored(offsets: Tensor, length: int, reach: float) -> tuple[Tensor, Tensor]:
+    """For offsets from a crop's start: the pixel that mirroring puts there, and its weight."""
+    folded = offsets % (2 * length)
+    outside = (offsets - offsets.clamp(0, length - 1)).abs()
+    return torch.minimum(folded, 2 * length - 1 - folded), (1 - outside / (reach + 1)).clamp_min(0)
 
 
 def fill_gaps(pixels: Tensor, opacity: Tensor) -> Tensor:

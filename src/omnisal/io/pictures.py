@@ -11,7 +11,7 @@ from torch import Tensor
 
 from omnisal.errors import UserError
 from omnisal.io.decoding import LARGEST, SUFFIXES, Picture, PictureSource, open_picture
-from omnisal.io.gaps import fill_gaps
+from omnisal.io.gaps import fill_gaps, mirror_outwards
 from omnisal.io.gpano import STEREO_ASPECTS, WHOLE, Framing, read_framing, stereo_layout
 from omnisal.sphere import from_unit_square
 from omnisal.sphere.directions import Size
@@ -38,7 +38,7 @@ class Panorama:
     synthetic: bool = False
     framing: Framing = field(default_factory=Framing)
     opacity: Tensor | None = None
-    """(H, W) in 0..1, if the picture has transparent parts."""
+    """(H, W) in 0..1, if the picture has transparent parts. It holds only within the framing's area."""
     stereo: str | None = None
     """The layout, if this is the left eye of a stereo picture."""
 
@@ -67,9 +67,8 @@ def read_panorama(source: PictureSource, size: Size, stereo: str | None = None) 
     eye = (..., slice(len(rows)), slice(len(columns)))
     if framing.area == WHOLE and opacity is None:
         return Panorama(colours[eye].contiguous(), picture.synthetic, framing, None, stereo)
-    pixels, covered = torch.zeros(3, *size, dtype=torch.uint8), torch.zeros(size)
-    pixels[:, rows, columns] = colours[eye]
-    covered[rows, columns] = 1 if opacity is None else opacity[eye]
+    solid = torch.ones(len(rows), len(columns)) if opacity is None else opacity[eye]
+    pixels, covered = mirror_outwards(colours[eye], solid, int(rows[0]), int(columns[0]), size)
     pixels = _filled(pixels, covered, picture.name)
     return Panorama(pixels, picture.synthetic, framing, None if opacity is None else covered, stereo)
 

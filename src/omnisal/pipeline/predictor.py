@@ -10,7 +10,7 @@ from omnisal.io.maps import Map
 from omnisal.io.pictures import LARGEST, Panorama, PictureSource, read_panorama
 from omnisal.pipeline.base import Pipeline
 from omnisal.pipeline.description import load_pipeline
-from omnisal.sphere import resize, to_density
+from omnisal.sphere import resize, rotate, to_density
 from omnisal.sphere.directions import Size
 
 DEFAULT_SIZE = (512, 1024)
@@ -31,17 +31,30 @@ class Predictor:
         pipeline, checkpoint = load_pipeline(model)
         return cls(pipeline, device, checkpoint.provenance)
 
-    def read(self, picture: PictureSource) -> Panorama:
+    def read(self, picture: PictureSource, stereo: str | None = None) -> Panorama:
         """The picture as this model takes it."""
-        return read_panorama(picture, self.pipeline.panorama_size)
+        return read_panorama(picture, self.pipeline.panorama_size, stereo)
 
     @torch.inference_mode()
-    def predict(self, picture: PictureSource | Panorama, size: Size = DEFAULT_SIZE) -> Map:
-        """A float32 H×2H map in which 1 is chance, from a path, a PIL image or an H×W×3 RGB array."""
+    def predict(self, picture: PictureSource | Panorama, size: Size = DEFAULT_SIZE, stereo: str | None = None) -> Map:
+        """A float32 H×2H map in which 1 is chance, from a path, a PIL image or an H×W×3 RGB array.
+
+        The map lines up with the file, and is zero where that shows nothing. `stereo` is "top-bottom",
+        "side-by-side" or "auto"; the map is then the left eye's.
+        """
         check_size(size)
-        panorama = picture if isinstance(picture, Panorama) else self.read(picture)
-        density = self.pipeline(panorama.pixels.to(self.device)[None] / 255)[0]
-        return to_density(resize(density, size)).cpu().numpy()
+        panorama = picture if isinstance(picture, Panorama) else self.read(picture, stereo)
+        pixels = panorama.pixels.to(self.device)[None] / 255
+        pitch, roll = panorama.framing.pitch, panorama.framing.roll
+        if pitch or roll:
+            # Viewers level a picture by its tags, and the net has learnt where the horizon is.
+            density = rotate(self.pipeline(rotate(pixels, 0, pitch, roll, inverse=True))[0], 0, pitch, roll)
+        else:
+            density = self.pipeline(pixels)[0]
+        density = resize(density, size)
+        if (shown := panorama.shown(size)) is not None:
+            density = density * shown.to(self.device)
+        return to_density(density).cpu().numpy()
 
 
 def check_size(size: Size) -> None:

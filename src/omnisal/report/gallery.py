@@ -16,12 +16,25 @@ from omnisal.report.overlay import SCALE
 class Entry:
     name: str
     stem: str
+    model: str
     peak: float
     synthetic: bool
+    notes: list[str]
+    warnings: list[str]
+    binary: str | None
+    """The name of its .bin file."""
+
+    @property
+    def renamed(self) -> bool:
+        return self.stem != Path(self.name).stem
 
 
-def write_index(path: Path, entries: Sequence[Entry], failures: Sequence[str], model: str) -> None:
+def is_index(path: Path) -> bool:
+    return b'<meta name="generator" content="omnisal">' in path.read_bytes()
+
+
+def write_index(path: Path, entries: Sequence[Entry], failures: Sequence[str]) -> None:
     templates = Environment(loader=PackageLoader("omnisal.report", "."), autoescape=True, trim_blocks=True)
     templates.filters["address"] = lambda stem: quote(os.fsencode(stem))
-    page = templates.get_template("index.html").render(entries=entries, failures=failures, model=model, scale=SCALE)
+    page = templates.get_template("index.html").render(entries=entries, failures=failures, scale=SCALE)
     write_text(path, page)

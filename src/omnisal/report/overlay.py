@@ -26,8 +26,10 @@ _PALETTE = np.stack([np.interp(_LEVELS, _STOPS, channel) for channel in np.trans
 def draw_overlay(pixels: Tensor, saliency: Map, label: str = "") -> Image.Image:
     """Heat over (3, H, W) uint8 pixels, at the map's size."""
     size = saliency.shape[1], saliency.shape[0]
-    picture = Image.fromarray(pixels.permute(1, 2, 0).numpy()).resize(size, Image.Resampling.BICUBIC)
-    heat = Image.fromarray(_PALETTE[(saliency * (255 / _LEVELS[-1])).clip(0, 255).astype(np.uint8)])
+    picture = Image.merge("RGB", [Image.fromarray(plane) for plane in pixels.numpy()]).resize(
+        size, Image.Resampling.BICUBIC
+    )
+    heat = Image.fromarray(_PALETTE.take((saliency * (255 / _LEVELS[-1])).clip(0, 255).astype(np.uint8), 0))
     picture.paste(heat, mask=heat)
     if label:
         ImageDraw.Draw(picture).text(

@@ -1,27 +1,37 @@
 """Predicting for many files, into one folder."""
 
 import os
-import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
 
 from omnisal.errors import UserError
-from omnisal.io.maps import write_grey, write_npy
-from omnisal.io.pictures import SUFFIXES
+from omnisal.io.maps import Map, bin_name, write_bin, write_grey, write_npy
+from omnisal.io.pictures import SUFFIXES, Panorama
 from omnisal.pipeline.predictor import Predictor
-from omnisal.report.gallery import Entry, write_index
+from omnisal.report.gallery import Entry, is_index, write_index
+from omnisal.report.outputs import OutputFolder
 from omnisal.report.overlay import write_overlay
+from omnisal.sphere.area import size_of
 from omnisal.sphere.directions import Size
 
-ENDINGS = (".npy", ".png", ".overlay.jpg")
 INDEX = "index.html"
+OVERLAY = ".overlay.jpg"
 
 
 def predict_files(
-    predictor: Predictor, inputs: Sequence[Path], out: Path, size: Size, model: str, on_failure: Callable[[str], None]
+    predictor: Predictor,
+    inputs: Sequence[Path],
+    out: Path,
+    size: Size,
+    model: str,
+    on_failure: Callable[[str], None],
+    *,
+    stereo: str | None = None,
+    binary: bool = False,
 ) -> list[Entry]:
     """Write each picture's map, grey map and overlay, and the index page. A file that fails stops no other."""
     failures: list[str] = []
@@ -30,77 +40,100 @@ def predict_files(
         failures.append(message)
         on_failure(message)
 
+    def map_files(stem: str) -> dict[str, Callable[[Path, Map], None]]:
+        return {f"{stem}.npy": write_npy, f"{stem}.png": write_grey} | (
+            {bin_name(stem, size): write_bin} if binary else {}
+        )
+
     index = out / INDEX
-    if index.exists() and b'content="omnisal"' not in index.read_bytes():
+    if index.exists() and not is_index(index):
         raise UserError(f"{index}: not written by omnisal, and would be overwritten; choose another output folder")
     out.mkdir(parents=True, exist_ok=True)
     files = _find_pictures(inputs, fail)
+    folder = OutputFolder(out, files)
     synthetic_model = bool(predictor.provenance.get("synthetic"))
-    entries = []
-    for file, stem in tqdm(_output_stems(files, out).items(), unit="picture", disable=None, leave=False):
+    model += " (trained on synthetic data)" * synthetic_model
+    entries = {}
+    readings = _read_ahead(partial(predictor.read, stereo=stereo), files)
+    for file, reading in tqdm(readings, total=len(files), unit="picture", disable=None, leave=False):
         try:
-            panorama = predictor.read(file)
+            panorama = reading.result()
             saliency = predictor.predict(panorama, size)
+            stem = folder.choose_stem(file, lambda stem: [*map_files(stem), stem + OVERLAY])
+            entry = Entry(
+                name=file.name,
+                stem=stem,
+                model=model,
+                peak=float(saliency.max()),
+                synthetic=panorama.synthetic,
+                notes=_notes(panorama),
+                warnings=list(panorama.framing.warnings),
+                binary=bin_name(stem, size) if binary else None,
+            )
             label = "model trained on synthetic data" if synthetic_model else "synthetic scene" * panorama.synthetic
-            array, grey, overlay = (out / (stem + ending) for ending in ENDINGS)
-            write_npy(array, saliency)
-            write_grey(grey, saliency)
-            write_overlay(overlay, panorama.pixels, saliency, label)
+            # What fills a gap is invented, and is for the net's eyes only.
+            shown = panorama.shown(size_of(panorama.pixels))
+            pixels = panorama.pixels if shown is None else panorama.pixels * shown
+            with folder.writing(file, entry) as staging:
+                for name, write in map_files(stem).items():
+                    write(staging / name, saliency)
+                write_overlay(staging / (stem + OVERLAY), pixels, saliency, label)
         except UserError as error:
             fail(str(error))
         except OSError as error:
             fail(f"{file}: its outputs cannot be written to {out} ({error.strerror or error})")
         else:
-            entries.append(Entry(file.name, stem, float(saliency.max()), panorama.synthetic))
+            entries[stem] = entry
     if entries:
-        write_index(index, entries, failures, model + " (trained on synthetic data)" * synthetic_model)
-    return entries
+        earlier = [
+            record.entry
+            for stem, record in folder.records.items()
+            if stem not in entries and folder.wrote(stem + OVERLAY)
+        ]
+        write_index(index, [*entries.values(), *earlier], failures)
+    return list(entries.values())
+
+
+def _read_ahead(read: Callable[[Path], Panorama], files: Sequence[Path]) -> Iterator[tuple[Path, Future[Panorama]]]:
+    """Decode one picture ahead: decoders use one core, and leave the interpreter free."""
+    with ThreadPoolExecutor(1) as reader:
+        waiting: list[tuple[Path, Future[Panorama]]] = []
+        for file in files:
+            waiting.append((file, reader.submit(read, file)))
+            if len(waiting) > 1:
+                yield waiting.pop(0)
+        yield from waiting
+
+
+def _notes(panorama: Panorama) -> list[str]:
+    """How the picture was read, where that was not simply as it is."""
+    framing, area = panorama.framing, panorama.framing.area
+    notes = {
+        f"left eye of {panorama.stereo} stereo": panorama.stereo,
+        f"shows {area.width * 360:.0f}°×{area.height * 180:.0f}°": (area.width, area.height) != (1, 1),
+        "partly transparent": panorama.opacity is not None,
+        f"camera tilted by pitch {framing.pitch:g}°, roll {framing.roll:g}°": framing.pitch or framing.roll,
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def _find_pictures(inputs: Iterable[Path], fail: Callable[[str], None]) -> list[Path]:
     """The files named and the pictures directly in the folders named, each once."""
     found: dict[str, Path] = {}
     for path in inputs:
-        files = [path]
-        if path.is_dir():
-            files = sorted(file for file in path.iterdir() if _is_picture(file))
-            if not files:
-                fail(f"{path}: no pictures in this folder ({', '.join(sorted(SUFFIXES))})")
+        try:
+            files = _pictures_in(path) if path.is_dir() else [path]
+        except OSError as error:
+            fail(f"{path}: cannot be read ({error.strerror})")
+            continue
+        if not files:
+            fail(f"{path}: no pictures in this folder ({', '.join(sorted(SUFFIXES))})")
         for file in files:
             found.setdefault(os.path.realpath(file.parent) + os.sep + file.name, file)
     return list(found.values())
 
 
-def _is_picture(file: Path) -> bool:
-    return file.suffix.lower() in SUFFIXES and not file.name.startswith(".") and not _is_output(file)
-
-
-def _is_output(file: Path) -> bool:
-    """Whether an earlier prediction wrote this file: its outputs always come together."""
-    stems = (file.name.removesuffix(ending) for ending in ENDINGS if file.name.endswith(ending))
-    return any(all(file.with_name(stem + ending).exists() for ending in ENDINGS) for stem in stems)
-
-
-def _output_stems(files: Sequence[Path], out: Path) -> dict[Path, str]:
-    """Each file's own stem, numbered where it would replace another output or a picture of the user's."""
-    inputs = {os.path.realpath(file) for file in files}
-    protected = [file for file in out.iterdir() if os.path.realpath(file) in inputs or _is_picture(file)]
-    taken = {_folded(file.name) for file in protected}
-    own_stems = {_folded(file.stem) for file in files}
-    tried: Counter[str] = Counter()
-    stems = {}
-    for file in files:
-        while file not in stems:
-            tried[_folded(file.stem)] += 1
-            number = tried[_folded(file.stem)]
-            stem = file.stem if number == 1 else f"{file.stem}-{number}"
-            names = {_folded(stem + ending) for ending in ENDINGS}
-            if not names & taken and (number == 1 or _folded(stem) not in own_stems):
-                stems[file] = stem
-                taken |= names
-    return stems
-
-
-def _folded(name: str) -> str:
-    """A name as the file systems of macOS and Windows compare it."""
-    return unicodedata.normalize("NFC", name).casefold()
+def _pictures_in(folder: Path) -> list[Path]:
+    outputs = OutputFolder(folder)
+    pictures = (file for file in folder.iterdir() if file.suffix.lower() in SUFFIXES and not file.is_dir())
+    return sorted(file for file in pictures if not file.name.startswith(".") and not outputs.wrote(file.name))
