@@ -36,6 +36,7 @@ class Viewports(Views):
         fov: the horizontal angle between the outer edges, with square pixels; or (vertical, horizontal).
         size: the side, or (height, width), in pixels.
         antialias: whether to filter out the detail that the views' pixels cannot hold.
+        merged_fov: merge only this central angle of each view; the rest serves a net as context.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Viewports(Views):
         fov: float | Sequence[float],
         size: int | Sequence[int],
         antialias: bool = True,
+        merged_fov: float | None = None,
     ) -> None:
         super().__init__()
         self.poses = [_as_pose(direction) for direction in directions]
@@ -53,13 +55,23 @@ class Viewports(Views):
         self.fov = _as_fov(fov, self.size)
         self.antialias = antialias
         self._half_height, self._half_width = (math.tan(math.radians(angle / 2)) for angle in self.fov)
+        if merged_fov is not None and not 0 < merged_fov < 180:
+            raise ValueError(f"merged_fov must be above 0° and below 180°, not {merged_fov}")
+        self.merged_fov = merged_fov
+        merged = math.inf if merged_fov is None else math.tan(math.radians(merged_fov / 2))
+        self._merged_shares = min(1, merged / self._half_height), min(1, merged / self._half_width)
         self._axes = camera_axes(torch.tensor(self.poses, dtype=torch.float64, device="cpu"))
         self._cache = GeometryCache()
 
     @property
     def settings(self) -> dict[str, Any]:
-        poses = [list(pose) for pose in self.poses]
-        return {"directions": poses, "fov": list(self.fov), "size": list(self.size), "antialias": self.antialias}
+        return {
+            "directions": [list(pose) for pose in self.poses],
+            "fov": list(self.fov),
+            "size": list(self.size),
+            "antialias": self.antialias,
+            "merged_fov": self.merged_fov,
+        }
 
     def extra_repr(self) -> str:
         return f"{len(self)} views, fov={self.fov}, size={self.size}"
@@ -105,6 +117,20 @@ class Viewports(Views):
     def pixel_directions(self, size: Size | None = None, views: Sequence[int] | None = None) -> Tensor:
         return torch.stack([self._directions(view, size or self.size, "cpu") for view in self.numbers(views)])
 
+    def pixel_areas(self, size: Size) -> Tensor:
+        x = (2 * pixel_centres(size[1]) - 1) * self._half_width
+        y = (2 * pixel_centres(size[0]) - 1) * self._half_height
+        areas = (1 + x**2 + y[:, None] ** 2) ** -1.5
+        return areas / areas.sum()
+
+    def narrow(self, maps: Tensor, to: "Viewports") -> Tensor:
+        """The part of (N, C, h, w) views that the narrower views `to` show, enlarged to the same resolution."""
+        if to.fov == self.fov:
+            return maps
+        x = (2 * pixel_centres(maps.shape[-1], maps.device) - 1) * (to._half_width / self._half_width)
+        y = (2 * pixel_centres(maps.shape[-2], maps.device) - 1) * (to._half_height / self._half_height)
+        return sample(at_least_float32(maps), torch.stack(torch.meshgrid(x, y, indexing="xy"), -1)[None])
+
     def _directions(self, view: int, size: Size, device: Device) -> Tensor:
         x = (2 * pixel_centres(size[1], device) - 1) * self._half_width
         y = (1 - 2 * pixel_centres(size[0], device)) * self._half_height
@@ -126,13 +152,14 @@ class Viewports(Views):
         (vectors,) = self._cache.get(
             ("merge", crop_size, size, device), "vectors", lambda: (to_vectors(pixel_directions(size, device)),)
         )
-        height, width = crop_size
-        radius = math.atan(math.hypot(self._half_width * (1 + 1 / width), self._half_height * (1 + 1 / height)))
+        (height, width), (down, across) = crop_size, self._merged_shares
+        corner = self._half_width * (across + 1 / width), self._half_height * (down + 1 / height)
+        radius = math.atan(math.hypot(*corner))
         near = transform(vectors, self._axes[view, 2:].T).flatten() > math.cos(radius) - 1e-6
         pixels = near.nonzero()[:, 0]
         grid = self._on_plane(vectors.view(-1, 3).index_select(0, pixels), view)
-        x, y = (1 + EDGE_TOLERANCE - grid.abs()).unbind(-1)
-        return pixels, grid, torch.minimum(x * (width / 2), y * (height / 2))
+        x, y = (grid.abs() - EDGE_TOLERANCE).unbind(-1)
+        return pixels, grid, torch.minimum((across - x) * (width / 2), (down - y) * (height / 2))
 
     def _coverage(self, crop_size: Size, size: Size, device: torch.device) -> tuple[Tensor, Tensor]:
         """For each pixel of the panorama: whether it lies on a joint between views, and the sum of their weights."""

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from omnisal.sphere.directions import Size
@@ -47,6 +48,14 @@ class Views(nn.Module, ABC):
     @abstractmethod
     def pixel_directions(self, size: Size | None = None, views: Sequence[int] | None = None) -> Tensor:
         """(V, h, w, 2): the direction of each pixel's centre, with the views at `size` or their own."""
+
+    @abstractmethod
+    def pixel_areas(self, size: Size) -> Tensor:
+        """(h, w): each pixel's share of a view's solid angle, with the view at `size`."""
+
+    def covers_sphere(self) -> bool:
+        """Whether merging leaves no hole, judged every 2°."""
+        return bool(self.merge(torch.ones(1, len(self), 1, 8, 8), (90, 180)).gt(0).all())
 
     def extract(self, panoramas: Tensor, views: Sequence[int] | None = None) -> Tensor:
         """(B, C, H, W) to (B, V, C, h, w) of the same dtype and value range; `views` picks some by number."""

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from omnisal.sphere.area import at_least_float32, restore_dtype
+from omnisal.sphere.area import area_weights, at_least_float32, restore_dtype
 from omnisal.sphere.directions import Size, pixel_centres, pixel_directions, to_unit_square
 from omnisal.sphere.sampling import resize, sample
 from omnisal.sphere.views import Views, as_size, check_panoramas
@@ -63,3 +63,6 @@ class WholePanorama(Views):
         directions = pixel_directions(size or self.size)
         directions[..., 0] = (directions[..., 0] * self.size[1] / self.columns + 180) % 360 - 180
         return directions.expand(len(self.numbers(views)), -1, -1, -1)
+
+    def pixel_areas(self, size: Size) -> Tensor:
+        return area_weights(size)
