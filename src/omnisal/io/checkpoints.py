@@ -16,8 +16,9 @@ from omnisal.io.files import atomic
 
 FORMAT_VERSION = 1
 HEADER_KEY = "omnisal"
-# Where a task keeps its pipeline, and so the prefix of the pipeline's weights in a Lightning checkpoint.
+# Where a task keeps these parts, and so the prefixes of their weights.
 PREFIX = "pipeline."
+DISCRIMINATOR_PREFIX = "discriminator."
 
 
 @dataclass
@@ -27,6 +28,14 @@ class Checkpoint:
     weights: dict[str, Tensor]
     provenance: dict[str, Any] = field(default_factory=dict)
     """How it was trained: scale, data, and fingerprints of the pictures."""
+    discriminator: dict[str, Tensor] = field(default_factory=dict)
+    """From adversarial training, so that a later stage can go on with it."""
+
+    @property
+    def tensors(self) -> dict[str, Tensor]:
+        """The weights under the names that both kinds of file use."""
+        parts = {PREFIX: self.weights, DISCRIMINATOR_PREFIX: self.discriminator}
+        return {prefix + name: tensor for prefix, weights in parts.items() for name, tensor in weights.items()}
 
 
 def header(description: dict[str, Any], provenance: dict[str, Any]) -> dict[str, Any]:
@@ -47,7 +56,13 @@ def read_checkpoint(path: Path) -> Checkpoint:
         raise UserError(f"{path}: not an omnisal checkpoint")
     if stored["format_version"] != FORMAT_VERSION:
         raise UserError(f"{path}: has format version {stored['format_version']}; upgrade omnisal to read it")
-    return Checkpoint(stored["pipeline"], weights, stored["provenance"])
+    return Checkpoint(
+        stored["pipeline"], _below(weights, PREFIX), stored["provenance"], _below(weights, DISCRIMINATOR_PREFIX)
+    )
+
+
+def _below(weights: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in weights.items() if name.startswith(prefix)}
 
 
 def _read_safetensors(path: Path) -> tuple[Any, dict[str, Tensor]]:
@@ -59,8 +74,14 @@ def _read_safetensors(path: Path) -> tuple[Any, dict[str, Tensor]]:
 
 def _read_lightning(path: Path) -> tuple[Any, dict[str, Tensor]]:
     content = torch.load(path, map_location="cpu", weights_only=True)
-    weights = content.get("state_dict", {})
-    return content.get(HEADER_KEY), {k.removeprefix(PREFIX): v for k, v in weights.items() if k.startswith(PREFIX)}
+    return content.get(HEADER_KEY), content.get("state_dict", {})
+
+
+def write_lightning(path: Path, checkpoint: Checkpoint) -> None:
+    """A `.ckpt` without training state, for models that are put together rather than trained."""
+    content = {HEADER_KEY: header(checkpoint.description, checkpoint.provenance), "state_dict": checkpoint.tensors}
+    with atomic(path) as temporary:
+        torch.save(content, temporary)
 
 
 def write_safetensors(path: Path, checkpoint: Checkpoint, halve: bool = False) -> None:
@@ -69,7 +90,7 @@ def write_safetensors(path: Path, checkpoint: Checkpoint, halve: bool = False) -
         name: (tensor.half() if halve and tensor.ndim > 1 and tensor.numel() > 256 else tensor)
         .detach()
         .to("cpu", memory_format=torch.contiguous_format, copy=True)
-        for name, tensor in checkpoint.weights.items()
+        for name, tensor in checkpoint.tensors.items()
     }
     with atomic(path) as temporary:
         save_file(weights, temporary, {HEADER_KEY: json.dumps(header(checkpoint.description, checkpoint.provenance))})

@@ -9,19 +9,35 @@ from torch import nn
 
 from omnisal.errors import UserError, one_line
 from omnisal.io.checkpoints import Checkpoint, read_checkpoint
+from omnisal.nets.bias import Bias, LearntBias, MeanMapBias
 from omnisal.nets.finish import SphereFinish
 from omnisal.nets.planar import PlanarNet
 from omnisal.nets.readout import ReadoutNet
+from omnisal.nets.salgan import SalGAN
+from omnisal.nets.two_scale import TwoScaleNet
 from omnisal.pipeline.base import Pipeline
 from omnisal.pipeline.branch import Branch
+from omnisal.pipeline.combinator import Combinator
+from omnisal.pipeline.flat import FlatModel
+from omnisal.pipeline.fusion import Fusion
+from omnisal.pipeline.integrator import Integrator
 from omnisal.sphere import Viewports, WholePanorama
 
 # These names are stored in checkpoints: classes may move, names may not.
 KINDS: dict[str, type[nn.Module]] = {
     "branch": Branch,
+    "integrator": Integrator,
+    "combinator": Combinator,
+    "fusion": Fusion,
+    "flat": FlatModel,
     "viewports": Viewports,
     "whole_panorama": WholePanorama,
     "readout": ReadoutNet,
+    "salgan": SalGAN,
+    "two_scale": TwoScaleNet,
+    "no_bias": Bias,
+    "mean_map_bias": MeanMapBias,
+    "learnt_bias": LearntBias,
     "sphere_finish": SphereFinish,
 }
 ENTRY_POINTS = "omnisal.nets"
@@ -76,11 +92,13 @@ def load_pipeline(model: str | Path) -> tuple[Pipeline, Checkpoint]:
     checkpoint = read_checkpoint(path)
     try:
         pipeline = rebuild(checkpoint.description)
-        if not isinstance(pipeline, Pipeline):
+        if not isinstance(pipeline, Pipeline | FlatModel):
             raise ValueError("it describes no pipeline")
         pipeline.load_state_dict(checkpoint.weights)
     except (ValueError, TypeError, AttributeError, RuntimeError) as error:
         raise UserError(f"{path}: cannot be rebuilt: {one_line(error)[:300]}") from error
+    if isinstance(pipeline, FlatModel):
+        raise UserError(f"{path}: is for flat pictures; use it on panoramas with omnisal train start_from={model}")
     if not all(weight.isfinite().all() for weight in checkpoint.weights.values()):
         raise UserError(f"{path}: some weights are not finite, so its training diverged")
     return pipeline.eval(), checkpoint

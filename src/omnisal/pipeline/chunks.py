@@ -1,0 +1,42 @@
+"""Running a net on many views in bounded memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from omnisal.sphere import Views
+
+Result = TypeVar("Result")
+
+PREDICTION_PIXELS = 2**19
+TRAINING_PIXELS = 2**20
+
+
+def stream(view_sets: Sequence[Views], panoramas: Tensor) -> Iterator[tuple[list[Tensor], Sequence[int]]]:
+    """The same few views of each set at a time, with their numbers, so memory does not grow with their count."""
+    height, width = view_sets[0].size
+    chunks = view_sets[0].chunks(max(1, PREDICTION_PIXELS // (len(panoramas) * height * width)))
+    for numbers, *crops in zip(chunks, *(views.stream(panoramas, chunks) for views in view_sets), strict=True):
+        yield crops, numbers
+
+
+def recomputed(
+    run: Callable[[Sequence[Tensor], Sequence[int]], Result], crops: Sequence[Tensor], numbers: Sequence[int]
+) -> Iterator[Result]:
+    """`run` on chunks of (B, V, C, H, W) crops. With several, each one's activations are recomputed in backward."""
+    pixels_per_view = sum(tensor[:, 0, 0].numel() for tensor in crops)
+    length = max(1, TRAINING_PIXELS // pixels_per_view)
+    for first in range(0, len(numbers), length):
+        chunk = [tensor[:, first : first + length] for tensor in crops], numbers[first : first + length]
+        if length < len(numbers) and torch.is_grad_enabled():
+            yield checkpoint(run, *chunk, use_reentrant=False)
+        else:
+            yield run(*chunk)
+
+
+def each_view(net: Callable[[Tensor], Tensor], crops: Tensor) -> Tensor:
+    """Apply a net for (N, C, H, W) to (B, V, C, H, W)."""
+    return net(crops.flatten(0, 1)).unflatten(0, crops.shape[:2])
