@@ -12,7 +12,7 @@ from omnisal.metrics import formulas
 
 @dataclass
 class Truth:
-    """What (N, h, w) predictions are compared with, at their resolution. All are shaped like them."""
+    """What (N, h, w) predictions are compared with, at their resolution."""
 
     density: Tensor
     fixations: Tensor
@@ -21,28 +21,31 @@ class Truth:
     """How much each pixel matters; they sum to 1 in each map."""
     peak: Tensor
     """(N, 1, 1): the highest density in the picture that each map was cut from."""
+    areas: Tensor | None = None
+    """Each pixel's share of its map's solid angle. Flat pictures have none."""
+    pitches: Callable[[], Tensor] | None = None
+    """Each pixel's pitch, worked out when asked for. Flat pictures have none."""
+
+    @property
+    def levels(self) -> Tensor:
+        """The density in 0..1, where 1 is its picture's peak."""
+        return (self.density / self.peak.clamp_min(formulas.EPSILON)).clamp(0, 1)
 
 
-def _bce(preds: Tensor, truth: Truth) -> Tensor:
-    # Clamping would cut off the gradient of outputs that are not bounded by 1.
-    probabilities = preds / preds.detach().amax((-2, -1), keepdim=True).clamp_min(1)
-    target = (truth.density / truth.peak.clamp_min(formulas.EPSILON)).clamp(0, 1)
-    return formulas.weighted_sum(F.binary_cross_entropy(probabilities, target, reduction="none"), truth.weights)
+def as_levels(preds: Tensor) -> Tensor:
+    """Maps that exceed 1 are scaled down: clamping would cut off their gradient."""
+    return preds / preds.detach().amax((-2, -1), keepdim=True).clamp_min(1)
 
 
-TERMS: dict[str, Callable[[Tensor, Truth], Tensor]] = {
-    "kld": lambda preds, truth: formulas.kld(preds, truth.density, truth.weights),
-    "cc": lambda preds, truth: formulas.cc(preds, truth.density, truth.weights),
-    "nss": lambda preds, truth: formulas.nss(preds, truth.fixations, truth.weights),
-    "bce": _bce,
-}
-SIGNS = {"kld": 1, "cc": -1, "nss": -1, "bce": 1}
+def bce(preds: Tensor, truth: Truth, weights: Tensor) -> Tensor:
+    return formulas.weighted_sum(F.binary_cross_entropy(as_levels(preds), truth.levels, reduction="none"), weights)
 
 
-def measure(name: str, preds: Tensor, truth: Truth) -> Tensor:
-    """(N,): one term in float32, whatever the training precision; NaN for maps that do not define it."""
-    with torch.autocast(preds.device.type, enabled=False):
-        return TERMS[name](preds.float(), truth)
+def band_weights(pitches: Tensor, bands: int) -> Tensor:
+    """Chao's stretch weights: the area of each pixel's latitude band, relative to the largest band's."""
+    edges = torch.linspace(0, torch.pi, bands + 1, device=pitches.device).cos()
+    areas = -edges.diff()
+    return (areas / areas.max())[((90 - pitches) / 180 * bands).long().clamp(0, bands - 1)]
 
 
 def mean_of_defined(values: Tensor) -> Tensor:
