@@ -1,5 +1,7 @@
 # What `train` and `evaluate` share.
 seed: 0
+# How maps are scored.
+protocol: sphere
 
 hydra:
   run:

@@ -4,8 +4,10 @@ defaults:
   - data: panoramas
   - views: cube
   - net: readout
+  - bias: none
   - model: branch
   - loss: kld
+  - adversary: null
   - optim: adamw
   - trainer: default
   - logger: offline
@@ -18,8 +20,12 @@ defaults:
 select: cc
 # Whether model.safetensors holds its kernels in float16.
 halve_weights: false
-# What differs from `views` in validation, testing and prediction, such as {step: 10}.
-test_views: {}
+# Whether the nets go through torch.compile.
+compile: false
+# A checkpoint or run folder whose net to start from; for a combinator, one or a list with one for each FoV.
+start_from: null
+# Whether SalGAN's last three layers start afresh all the same.
+fresh_last_layers: false
 
 hydra:
   help:

@@ -1,10 +1,13 @@
 _target_: omnisal.data.panoramas.PanoramaDataModule
 root: null
 synthetic_scenes: ${scaled:10,0,0}
-map_height: ${scaled:32,128,128}
-sigma: 3.34
+map_height: ${scaled:32,128,1024}
+sigma: null
+gaze: head+eye
+eyes: both
 batch_size: 1
 views_per_batch: null
+visits: null
 random_yaw: false
 mirror: false
 folds: null

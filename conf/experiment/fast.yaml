@@ -1,19 +1,29 @@
 # @package _global_
-# The shipped model `fast`. Its file is the run's model.safetensors.
+# The shipped model `fast`, whose file is this run's model.safetensors.
 defaults:
-  - override /views: panorama
+  - override /views: grid
   - override /loss: kld_cc
 
-data:
-  random_yaw: true
-  mirror: true
+views:
+  step: ${scaled:90,60,60}
+  size: ${scaled:32,192,192}
+net:
+  dropout: 0.2
 model:
   supervise: sphere
 pipeline:
-  panorama_height: ${scaled:64,512,512}
+  panorama_height: ${scaled:64,384,384}
   map_height: ${scaled:32,128,128}
 finish:
   blur: 3.0
   latitude_bands: 18
+data:
+  map_height: ${scaled:32,128,128}
+  random_yaw: true
+  mirror: true
+optim:
+  lr: 2.0e-3
+trainer:
+  max_epochs: ${scaled:1,16,16}
 select: last
 halve_weights: true

@@ -2,3 +2,6 @@
 wandb: offline
 project: omnisal
 entity: null
+group: null
+# Whether the model is logged as an artifact.
+artifacts: false

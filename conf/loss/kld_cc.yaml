@@ -1,5 +1,3 @@
-_target_: omnisal.losses.weighted.WeightedLoss
-kld: 1.0
+# KLD − CC
+defaults: [kld, _self_]
 cc: 1.0
-nss: 0.0
-bce: 0.0

@@ -2,10 +2,11 @@
 model:
   _target_: omnisal.tasks.branch.BranchTask
   supervise: views
+  freeze_net: false
 
 pipeline:
   _target_: omnisal.pipeline.branch.Branch
-  panorama_height: ${scaled:64,512,1024}
+  panorama_height: ${scaled:64,256,1024}
   map_height: ${scaled:32,128,512}
 
 finish:

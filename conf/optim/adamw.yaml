@@ -2,6 +2,9 @@ _target_: omnisal.tasks.optim.Optim
 name: adamw
 lr: 1.0e-3
 backbone_lr: 1.0e-4
+bias_lr: null
+head_lr: null
 weight_decay: 0.01
 schedule: cosine
+power: 0.9
 options: {}

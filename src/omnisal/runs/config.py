@@ -18,6 +18,7 @@ def _scaled(smoke: Any, cpu: Any, paper: Any, *, _root_: DictConfig) -> Any:
     return dict(zip(SCALES, (smoke, cpu, paper), strict=True))[_root_.scale.name]
 
 
+OmegaConf.register_new_resolver("if_equal", lambda a, b, then, other: then if a == b else other, replace=True)
 OmegaConf.register_new_resolver("scaled", _scaled, replace=True)
 
 
@@ -72,13 +73,13 @@ class Parts:
             target = resolve_name(node["_target_"])
         except (ImportError, AttributeError, ValueError) as error:
             raise UserError(f"{key}._target_: cannot import {node['_target_']}") from error
-        parameters = inspect.signature(target).parameters
+        parameters = _parameters(target)
         arguments = {name: value for name, value in node.items() if name != "_target_"}
         arguments |= {name: value for name, value in supplied.items() if name in parameters}
         for name in parameters:
             if name not in arguments and _is_part(self.config.get(name)):
                 arguments[name] = self.get(name)
-        _validate(_schema_of(target), arguments, f"{key}.")
+        _validate(_schema_of(parameters), arguments, f"{key}.")
         try:
             return target(**arguments)
         except UserError:
@@ -90,17 +91,24 @@ class Parts:
             raise UserError(f"{key}.{message}" if named else f"{key}: {message}") from error
 
 
-def _schema_of(target: Any) -> type[BaseModel]:
-    hints = get_type_hints(target.__init__ if inspect.isclass(target) else target)
-    parameters = inspect.signature(target).parameters.values()
+def _parameters(target: Any) -> dict[str, tuple[Any, inspect.Parameter]]:
+    """Each parameter with its type. A constructor's `**shared` stands for the parameters of its base class."""
+    function = target.__init__ if inspect.isclass(target) else target
+    hints, found = get_type_hints(function), {}
+    for name, parameter in inspect.signature(target).parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD and inspect.isclass(target):
+            owner = next(kind for kind in target.__mro__ if "__init__" in vars(kind))
+            found = _parameters(owner.__base__) | found if owner.__base__ is not object else found
+        elif parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+            found[name] = hints.get(name, Any), parameter
+    return found
+
+
+def _schema_of(parameters: dict[str, tuple[Any, inspect.Parameter]]) -> type[BaseModel]:
+    # Aliases, because pydantic keeps names such as `validate` for itself.
     fields: dict[str, Any] = {
-        f"argument_{parameter.name}": (
-            hints.get(parameter.name, Any),
-            Field(... if parameter.default is parameter.empty else None, alias=parameter.name),
-        )
-        for parameter in parameters
-        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+        f"argument_{name}": (hint, Field(... if parameter.default is parameter.empty else None, alias=name))
+        for name, (hint, parameter) in parameters.items()
     }
-    open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    rules = ConfigDict(strict=True, arbitrary_types_allowed=True, extra="allow" if open_ended else "forbid")
+    rules = ConfigDict(strict=True, arbitrary_types_allowed=True, extra="forbid")
     return create_model("Arguments", __config__=rules, **fields)

@@ -1,25 +1,64 @@
-"""A run's folder."""
+"""A run's folder, and what makes two runs the same."""
 
+import hashlib
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from omegaconf import OmegaConf
 
+from omnisal.data.base import GazeDataModule
 from omnisal.errors import UserError
 from omnisal.io.files import write_text
 
 CONFIG = "config.yaml"
-RESULTS = ("checkpoints", "model.safetensors", "metrics.json")
+IDENTITY = "identity.txt"
+SCORES = "metrics.json"
+RESULTS = ("checkpoints", "model.safetensors", SCORES)
+# Files count by their content, wherever they lie; the rest changes no result.
+IGNORED = {"logger", "start_from", "checkpoint", "data.root", "fusion.branches", "trainer.enable_progress_bar"}
 
 
-def check_free(folder: Path, config: dict[str, Any]) -> None:
-    """Refuse a folder that holds the results of another config."""
-    if not any((folder / name).exists() for name in RESULTS):
-        return
-    stored = folder / CONFIG
-    if not stored.is_file() or stored.read_text(encoding="utf-8") != OmegaConf.to_yaml(config):
-        raise UserError(f"hydra.run.dir: {folder} holds a run with another config; choose a new folder")
+def identity(config: dict[str, Any], data: str, sources: Sequence[Path]) -> str:
+    """A digest of all that a result depends on: the config, the data's digest, and upstream checkpoints."""
+    kept = {
+        key: {name: value for name, value in node.items() if f"{key}.{name}" not in IGNORED}
+        if isinstance(node, dict)
+        else node
+        for key, node in config.items()
+        if key not in IGNORED
+    }
+    digests = [data]
+    for file in sources:
+        with file.open("rb") as stream:
+            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+    return hashlib.sha256(json.dumps([kept, digests], sort_keys=True).encode()).hexdigest()
 
 
-def write_config(folder: Path, config: dict[str, Any]) -> None:
+def data_digest(data: GazeDataModule[Any]) -> str:
+    """Of the pictures, gaze and maps in each split."""
+    digest = hashlib.sha256()
+    for split, numbers in data.splits.items():
+        for picture in (data.gaze_set.pictures[number] for number in numbers):
+            digest.update(f"{split} {picture.name} {picture.fingerprint()}".encode(errors="backslashreplace"))
+            for values in [*picture.read_observers(), *([picture.read_map()] if picture.read_map else [])]:
+                digest.update(values.numpy().tobytes())
+    return digest.hexdigest()
+
+
+def check_free(folder: Path, run: str) -> None:
+    """Refuse a folder that holds the results of another run."""
+    stored = folder / IDENTITY
+    if any((folder / name).exists() for name in RESULTS) and not (stored.is_file() and stored.read_text() == run):
+        raise UserError(f"hydra.run.dir: {folder} holds a run with another config, data or start; choose a new folder")
+
+
+def claim(folder: Path, run: str, config: dict[str, Any]) -> None:
+    write_text(folder / IDENTITY, run)
     write_text(folder / CONFIG, OmegaConf.to_yaml(config))
+
+
+def finished_scores(folder: Path) -> dict[str, Any] | None:
+    """`metrics.json` is written last, so it marks a finished run."""
+    return json.loads((folder / SCORES).read_bytes()) if (folder / SCORES).is_file() else None

@@ -1,47 +1,103 @@
 """Scoring a split, and the files that hold the result."""
 
-import csv
-import io
+import json
 import math
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import torch
 from lightning import Trainer
+from torch import Tensor
 
+from omnisal.data.base import GazeDataModule
 from omnisal.data.panoramas import PanoramaDataModule
-from omnisal.io.files import write_json, write_text
+from omnisal.io.maps import write_npy
+from omnisal.io.sheets import write_csv
+from omnisal.metrics import fixation_counts, formulas, shuffled_auc
 from omnisal.metrics.classes import all_metrics
+from omnisal.metrics.protocols import MEASURES
+from omnisal.sphere import area_weights, resize
+from omnisal.sphere.directions import row_pitches
 from omnisal.tasks.scoring import ScoringTask
 
 PerImage = dict[str, dict[int, float]]
-Summary = dict[str, float | None]
+Summary = dict[str, Any]
+
+ELEVATION_BANDS = 12
+PRINTED = {"kld": "KLD", "cc": "CC", "sim": "SIM", "nss": "NSS", "auc_judd": "AUC", "information_gain": "bits"}
 
 
-def score_split(trainer: Trainer, task: ScoringTask, data: PanoramaDataModule, split: str) -> Summary:
-    """Score the task and the latitude prior on one split, and write its per-image rows. All ranks must call this."""
-    data.scored_split = split
-    task.scored_split = split
+def map_file(folder: Path, split: str, data: GazeDataModule[Any], number: int) -> Path:
+    return folder / f"{split}_maps" / f"{data.gaze_set.pictures[number].name}.npy"
+
+
+def score_split(trainer: Trainer, task: ScoringTask, data: GazeDataModule[Any], split: str) -> Summary:
+    """Score one split and write its rows; for panoramas also the maps and the latitude prior's scores.
+
+    Every rank must call this. Only the first gets the whole summary.
+    """
+    folder = Path(trainer.default_root_dir)
+    data.scored_split = task.scored_split = split
+    if isinstance(data, PanoramaDataModule):
+        task.on_map = partial(_keep_map, folder, split, data)
     trainer.test(task, datamodule=data, verbose=False)
-    summary = _summarise(task.per_image, f"{split}/") | {f"{split}/pictures": len(data.splits[split])}
-    if data.splits["train"]:
-        summary |= _summarise(_score_prior(data, split), f"{split}/prior_")
-    if trainer.is_global_zero:
-        _write_rows(Path(trainer.default_root_dir) / f"{split}_images.csv", task.per_image, data)
-    return summary
+    if not trainer.is_global_zero:
+        return {}
+    per_image, summary = dict(task.per_image), {}
+    if isinstance(data, PanoramaDataModule):
+        per_image["sauc"] = _score_kept_maps(folder, split, data)
+        if data.splits["train"]:
+            prior = data.latitude_prior()
+            prior_scores = score_maps(dict.fromkeys(data.splits[split], prior), data, task.protocol)
+            _write_rows(folder / f"{split}_prior.csv", prior_scores, data)
+            summary = summarise(prior_scores, f"{split}/prior_")
+    _write_rows(folder / f"{split}_images.csv", per_image, data)
+    return summarise(per_image, f"{split}/") | {f"{split}/pictures": len(data.splits[split])} | summary
 
 
-def _score_prior(data: PanoramaDataModule, split: str) -> PerImage:
-    prior, metrics = data.latitude_prior(), all_metrics()
-    for number in data.splits[split]:
-        picture = data.picture(number)
+def _keep_map(folder: Path, split: str, data: GazeDataModule[Any], number: int, saliency: Tensor) -> None:
+    write_npy(map_file(folder, split, data, number), saliency.float().cpu().numpy())
+
+
+def score_maps(
+    maps: dict[int, Tensor], data: PanoramaDataModule, protocol: str, names: Collection[str] = MEASURES
+) -> PerImage:
+    """Score finished maps, by picture number, in this process alone."""
+    metrics = {name: metric for name, metric in all_metrics(protocol).items() if name in names}
+    for number, saliency in maps.items():
+        density, fixations = data.gaze(number)
+        counts = fixation_counts(fixations, data.map_size, protocol)
         for metric in metrics.values():
-            metric.update(prior[None], picture.density, picture.fixation_counts(), torch.tensor([number]))
+            metric.update(saliency, density, counts, torch.tensor([number]))
     return {name: metric.per_image(sync=False) for name, metric in metrics.items()}
 
 
-def _summarise(per_image: PerImage, prefix: str) -> Summary:
+def _score_kept_maps(folder: Path, split: str, data: PanoramaDataModule) -> dict[int, float]:
+    """Write each picture's NSS by elevation, and give its shuffled AUC, which needs the other pictures' gaze."""
+
+    def counts_of(number: int) -> Tensor:
+        return fixation_counts(data.gaze(number)[1], data.map_size, "sphere")
+
+    everyone = sum(map(counts_of, data.splits[split]), torch.zeros(()))
+    band_of_row = ((90 - row_pitches(data.map_size[0])) / 180 * ELEVATION_BANDS).long()[:, None]
+    shuffled, rows = {}, []
+    for number in data.splits[split]:
+        saliency = resize(torch.from_numpy(np.load(map_file(folder, split, data, number))), data.map_size)
+        counts, name = counts_of(number), data.gaze_set.pictures[number].name
+        shuffled[number] = shuffled_auc(saliency, counts, everyone - counts)
+        for band in range(ELEVATION_BANDS):
+            in_band = counts * (band_of_row == band)
+            nss = formulas.nss(saliency, in_band, area_weights(data.map_size)).item()
+            rows.append([name, 90 - (band + 0.5) * 180 / ELEVATION_BANDS, int(in_band.sum()), nss])
+    write_csv(folder / f"{split}_elevations.csv", ["image", "elevation", "fixations", "nss"], rows)
+    return shuffled
+
+
+def summarise(per_image: PerImage, prefix: str = "") -> Summary:
     summary: Summary = {}
     for name, scores in per_image.items():
         defined = [value for value in scores.values() if not math.isnan(value)]
@@ -51,34 +107,26 @@ def _summarise(per_image: PerImage, prefix: str) -> Summary:
     return summary
 
 
-def _write_rows(path: Path, per_image: PerImage, data: PanoramaDataModule) -> None:
-    text = io.StringIO()
-    rows = csv.writer(text)
-    rows.writerow(["image", "data", *per_image])
-    for number in per_image["cc"]:
-        scores = ("" if math.isnan(by_id[number]) else by_id[number] for by_id in per_image.values())
-        rows.writerow([data.gaze_set.pictures[number].name, data.gaze_set.name, *scores])
-    write_text(path, text.getvalue())
+def _write_rows(path: Path, per_image: PerImage, data: GazeDataModule[Any]) -> None:
+    rows = (
+        [data.gaze_set.pictures[number].name, data.gaze_set.name, *(scores[number] for scores in per_image.values())]
+        for number in per_image["cc"]
+    )
+    write_csv(path, ["image", "data", *per_image], rows)
 
 
-def report(trainer: Trainer, summary: Summary, provenance: dict[str, Any]) -> None:
-    """Write `metrics.json` with `provenance.json` beside it, log the scores and print them."""
-    if not trainer.is_global_zero:
-        return
-    folder = Path(trainer.default_root_dir)
-    write_json(folder / "provenance.json", {"protocol": "sphere", **provenance})
-    write_json(folder / "metrics.json", summary | {"synthetic": int(provenance["synthetic"])})
-    for logger in trainer.loggers:
-        logger.log_metrics({key: value for key, value in summary.items() if value is not None}, trainer.global_step)
-    names = list(all_metrics())
-    print(f"\n{provenance['data']} data, {provenance['scale']} scale, sphere protocol")
-    print(" " * 28 + "".join(f"{name.replace('information_gain', 'bits'):>10}" for name in names))
+def print_summary(summary: Summary, folder: Path) -> None:
+    made = json.loads((folder / "provenance.json").read_bytes())
+    blur = "the data's own maps" if made["sigma"] is None else f"σ = {made['sigma']:g}"
+    print(f"\n{made['data']} data, {made['scale']} scale, {made['protocol']} protocol, {blur}")
+    print(" " * 24 + "".join(f"{label:>8}" for label in PRINTED.values()))
     for split in (key.removesuffix("/pictures") for key in summary if key.endswith("/pictures")):
         rows = {
             f"{split} ({summary[f'{split}/pictures']} pictures)": f"{split}/",
             "  latitude prior": f"{split}/prior_",
         }
         for label, prefix in rows.items():
-            values = (summary.get(prefix + name) for name in names)
-            print(f"{label:28}" + "".join(f"{'-':>10}" if value is None else f"{value:10.3f}" for value in values))
+            if f"{prefix}cc" in summary:
+                values = (summary.get(prefix + name) for name in PRINTED)
+                print(f"{label:24}" + "".join(f"{'-':>8}" if value is None else f"{value:8.3f}" for value in values))
     print(f"Results: {folder}")

@@ -1,8 +1,10 @@
 """The types of a run's own settings. A part with a `_target_` is checked against its constructor instead."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Section(BaseModel):
@@ -17,6 +19,8 @@ class Logger(Section):
     wandb: Literal["offline", "online", "disabled"]
     project: str
     entity: str | None
+    group: str | None
+    artifacts: bool
 
 
 class TrainerSettings(Section):
@@ -28,7 +32,7 @@ class TrainerSettings(Section):
     devices: PositiveInt | list[NonNegativeInt] | Literal["auto", -1]
     num_nodes: PositiveInt
     precision: Literal["32-true", "bf16-mixed", "16-mixed", 32]
-    max_epochs: PositiveInt
+    max_epochs: NonNegativeInt
     check_val_every_n_epoch: PositiveInt
     accumulate_grad_batches: PositiveInt
     gradient_clip_val: PositiveFloat | None
@@ -37,6 +41,7 @@ class TrainerSettings(Section):
 
 class RunSettings(Section):
     seed: int = Field(ge=0, lt=2**32)
+    protocol: Literal["sphere", "salient360-2017", "salient360-2018", "toolbox", "odisal"]
     scale: Scale
     logger: Logger
     trainer: TrainerSettings
@@ -45,7 +50,30 @@ class RunSettings(Section):
 class TrainSettings(RunSettings):
     select: Literal["last", "kld", "cc", "sim", "nss", "auc_judd", "information_gain"]
     halve_weights: bool
-    test_views: dict[str, Any]
+    compile: bool
+    start_from: str | list[str] | None
+    fresh_last_layers: bool
+    test_views: dict[str, Any] = {}
+
+
+class FusionSection(Section):
+    branches: list[str] = Field(min_length=1)
+    also_whole_panorama: bool
+    alpha: Share | None
+    beta: Share | None
+    weights: list[float] | None
+    steps: PositiveInt
+
+
+class FuseSettings(RunSettings):
+    """A fusion composes like a training run, whose settings do not apply."""
+
+    fusion: FusionSection
+    select: Literal["cc"]
+    halve_weights: Literal[False]
+    compile: Literal[False]
+    start_from: None
+    fresh_last_layers: Literal[False]
 
 
 class EvaluateSettings(RunSettings):

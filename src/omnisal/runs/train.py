@@ -3,80 +3,95 @@
 from pathlib import Path
 from typing import Any
 
-from lightning import Trainer, seed_everything
+from lightning import Callback, seed_everything
 from lightning.pytorch.callbacks import ModelCheckpoint
 
-from omnisal.data.panoramas import PanoramaDataModule
 from omnisal.errors import UserError
-from omnisal.io.checkpoints import read_checkpoint, write_safetensors
+from omnisal.io.checkpoints import Checkpoint, read_checkpoint, write_lightning, write_safetensors
+from omnisal.io.sheets import write_csv
 from omnisal.metrics.protocols import MEASURES
-from omnisal.runs.config import Parts, check_settings
-from omnisal.runs.folder import check_free, write_config
-from omnisal.runs.results import Summary, report, score_split
+from omnisal.pipeline.description import describe
+from omnisal.runs.assemble import assemble, source_files
+from omnisal.runs.config import check_settings
+from omnisal.runs.figures import draw_figures
+from omnisal.runs.fuse import fuse
+from omnisal.runs.results import Summary, score_split
+from omnisal.runs.run import Run
 from omnisal.runs.schema import TrainSettings
-from omnisal.runs.trainer import logging_to, make_trainer
+from omnisal.runs.trainer import make_trainer
 from omnisal.tasks.training import TrainingTask
 
 
 def train(config: dict[str, Any], folder: Path) -> Summary:
     """Train, choose a checkpoint on validation data, and score it. A run that `folder` already holds goes on."""
+    if "fusion" in config:
+        return fuse(config, folder)
     settings = check_settings(TrainSettings, config)
-    check_free(folder, config)
     seed_everything(settings.seed, verbose=False)
     task, data = assemble(config)
-    if not data.splits["train"]:
-        raise UserError(f"data.root: {data.root} has no pictures to train on")
-    last, best = _checkpointers(folder, settings.select if data.splits["val"] else "last")
-    options = {} if data.splits["val"] else {"limit_val_batches": 0}
-    trainer = make_trainer(settings, folder, [saver for saver in (best, last) if saver], **options)
-    data.load("train", "val", "test")
-    provenance = {"scale": settings.scale.name, "seed": settings.seed, **data.provenance}
-    task.provenance = provenance | {"trained_on": data.fingerprints("train")}
-    if trainer.is_global_zero:
-        write_config(folder, config)
-    with logging_to(trainer, settings, config, [settings.scale.name, data.gaze_set.name]):
-        latest = folder / "checkpoints" / "last.ckpt"
-        trainer.fit(task, datamodule=data, ckpt_path=latest if latest.exists() else None, weights_only=True)
-        _keep(trainer, task, best, settings.halve_weights)
-        summary: Summary = {}
-        for split in ("val", "test"):
-            if data.splits[split]:
-                summary |= score_split(trainer, task, data, split)
-        report(trainer, summary, provenance)
-    return summary
+    if settings.select not in (*task.metrics, "last"):
+        raise UserError(f"select must be one of {', '.join(task.metrics)} or last here, not {settings.select}")
+    # Scores on what an earlier stage was trained on would not be held out.
+    left_out = {split: data.leave_out(split, set(task.provenance.get("trained_on", []))) for split in ("val", "test")}
+    savers = _checkpointers(folder, settings.select if data.splits["val"] else "last")
+    options = _trainer_options(task, settings) | ({} if data.splits["val"] else {"limit_val_batches": 0})
+    run = Run(
+        config, settings, make_trainer(settings, folder, savers, **options), data, source_files(settings.start_from)
+    )
+    run.provenance["protocol"] = task.protocol
+
+    def work() -> Summary:
+        data.load("train", "val", "test")
+        _fit(run, task, settings)
+        summary = {f"{split}/left_out": count for split, count in left_out.items() if count}
+        scored = [split for split in ("val", "test") if data.splits[split]]
+        for split in scored:
+            summary |= score_split(run.trainer, task, data, split)
+        if run.trainer.is_global_zero:
+            draw_figures(folder, task.pipeline, data, scored[-1] if scored else None, task.history)
+        return summary
+
+    return run.carry_out(work)
 
 
-def assemble(config: dict[str, Any]) -> tuple[TrainingTask, PanoramaDataModule]:
-    """The task and its data. What is cheap to check comes before the net, which may need a download."""
-    parts = Parts(config)
-    views = parts.get("views")
-    test_views = parts.build("test_views", config["views"] | config["test_views"]) if config["test_views"] else views
-    parts.get("loss")
-    parts.get("optim")
-    data = parts.get("data", panorama_height=config["pipeline"]["panorama_height"])
-    if config["model"].get("supervise") == "sphere" and data.views_per_batch:
-        raise UserError("data.views_per_batch must be null with model.supervise=sphere, which merges all views")
-    _ = data.splits
-    parts.get("pipeline", views=test_views)
-    return parts.get("model"), data
+def _trainer_options(task: TrainingTask, settings: TrainSettings) -> dict[str, Any]:
+    """Lightning refuses to accumulate and clip for two optimisers, so the task takes both over."""
+    if task.automatic_optimization:
+        return {}
+    task.accumulate, task.clip_norm = settings.trainer.accumulate_grad_batches, settings.trainer.gradient_clip_val
+    return {"accumulate_grad_batches": 1, "gradient_clip_val": None, "unused_parameters": True}
 
 
-def _checkpointers(folder: Path, select: str) -> tuple[ModelCheckpoint, ModelCheckpoint | None]:
+def _checkpointers(folder: Path, select: str) -> list[Callback]:
     shared: dict[str, Any] = {"dirpath": folder / "checkpoints", "enable_version_counter": False}
     last = ModelCheckpoint(filename="last", save_on_train_epoch_end=True, **shared)
     if select == "last":
-        return last, None
+        return [last]
     mode = "max" if MEASURES[select].higher_is_better else "min"
-    return last, ModelCheckpoint(filename="best", monitor=f"val/{select}", mode=mode, **shared)
+    return [ModelCheckpoint(filename="best", monitor=f"val/{select}", mode=mode, **shared), last]
 
 
-def _keep(trainer: Trainer, task: TrainingTask, best: ModelCheckpoint | None, halve: bool) -> None:
-    """Write the chosen weights as the run's model, and load that file back, so that the scores are its scores."""
-    folder = Path(trainer.default_root_dir)
-    last, model = folder / "checkpoints" / "last.ckpt", folder / "model.safetensors"
-    trainer.save_checkpoint(last, weights_only=False)
+def _fit(run: Run, task: TrainingTask, settings: TrainSettings) -> None:
+    """Train, write the chosen weights as the run's model, and load that file back, so that the scores are its own."""
+    trainer, data, inherited = run.trainer, run.data, task.provenance
+    last, best = (run.folder / "checkpoints" / name for name in ("last.ckpt", "best.ckpt"))
+    task.fit_to(data)
+    task.provenance = run.provenance | {
+        "synthetic": data.gaze_set.synthetic or inherited.get("synthetic", False),
+        "trained_on": sorted({*inherited.get("trained_on", []), *data.fingerprints("train")}),
+    }
+    if settings.compile:
+        task.compile_nets()
+    if settings.trainer.max_epochs:
+        trainer.fit(task, datamodule=data, ckpt_path=last if last.exists() else None, weights_only=True)
+        trainer.save_checkpoint(last, weights_only=False)
     if trainer.is_global_zero:
-        chosen = last.with_name("best.ckpt") if best and best.best_model_path else last
-        write_safetensors(model, read_checkpoint(chosen), halve)
-    trainer.strategy.barrier()
-    task.pipeline.load_state_dict(read_checkpoint(model).weights)
+        if not settings.trainer.max_epochs:
+            write_lightning(last, Checkpoint(describe(task.pipeline), task.pipeline.state_dict(), task.provenance))
+        chosen = read_checkpoint(best if best.exists() else last)
+        write_safetensors(run.folder / "model.safetensors", chosen, settings.halve_weights)
+        columns = list(dict.fromkeys(key for row in task.history for key in row))
+        write_csv(run.folder / "history.csv", columns, ([row.get(key) for key in columns] for row in task.history))
+    if settings.trainer.max_epochs:
+        trainer.strategy.barrier()
+        task.pipeline.load_state_dict(read_checkpoint(run.folder / "model.safetensors").weights)

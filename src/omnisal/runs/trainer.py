@@ -14,6 +14,7 @@ from lightning.pytorch.loggers import CSVLogger, WandbLogger
 from lightning.pytorch.loggers.logger import Logger
 
 from omnisal.errors import UserError, one_line
+from omnisal.io.sheets import read_csv
 from omnisal.runs.schema import RunSettings
 
 # Advice that does not apply: pictures are served from memory, padding is undone by the metrics,
@@ -24,11 +25,18 @@ IRRELEVANT_WARNINGS = (
     ".*module.s. in eval mode at the start of training",
     ".*smaller than the logging interval",
     ".*Checkpoint directory .* exists and is not empty",
+    ".*The `srun` command is available",
     ".*isinstance.treespec, LeafSpec",
 )
 
 
-def make_trainer(settings: RunSettings, folder: Path, callbacks: Sequence[Callback] = (), **options: Any) -> Trainer:
+def make_trainer(
+    settings: RunSettings,
+    folder: Path,
+    callbacks: Sequence[Callback] = (),
+    unused_parameters: bool = False,
+    **options: Any,
+) -> Trainer:
     """A Trainer without loggers. It writes nothing yet, so a refused config leaves nothing behind."""
     for message in IRRELEVANT_WARNINGS:
         warnings.filterwarnings("ignore", message)
@@ -39,6 +47,8 @@ def make_trainer(settings: RunSettings, folder: Path, callbacks: Sequence[Callba
         "enable_checkpointing": bool(callbacks),
     }
     try:
+        if unused_parameters and _in_several_processes(settings):
+            defaults["strategy"] = "ddp_find_unused_parameters_true"
         return Trainer(
             default_root_dir=folder,
             logger=False,
@@ -47,6 +57,12 @@ def make_trainer(settings: RunSettings, folder: Path, callbacks: Sequence[Callba
         )
     except (TypeError, ValueError, MisconfigurationException) as error:
         raise UserError(f"trainer: {one_line(error)}") from error
+
+
+def _in_several_processes(settings: RunSettings) -> bool:
+    chosen = settings.trainer
+    probe = Trainer(accelerator=chosen.accelerator, devices=chosen.devices, num_nodes=chosen.num_nodes, barebones=True)
+    return probe.num_devices * probe.num_nodes > 1
 
 
 @contextmanager
@@ -70,6 +86,26 @@ def logging_to(trainer: Trainer, settings: RunSettings, config: dict[str, Any], 
             run.finish(exit_code=exit_code)
 
 
+def publish(trainer: Trainer, settings: RunSettings, summary: dict[str, Any]) -> None:
+    """Log the final scores; to wandb also the run's figures, its tables and, if asked for, its model."""
+    folder = Path(trainer.default_root_dir)
+    for logger in trainer.loggers:
+        logger.log_metrics({key: value for key, value in summary.items() if value is not None}, trainer.global_step)
+        if isinstance(logger, WandbLogger):
+            for figure in sorted(folder.glob("figures/*.png")):
+                logger.log_image(f"figures/{figure.stem}", [str(figure)])
+            for table in [*sorted(folder.glob("*_images.csv")), *folder.glob("weights.csv")]:
+                rows = read_csv(table)
+                cells = [[_table_cell(column, text) for column, text in row.items()] for row in rows]
+                logger.log_table(f"tables/{table.stem}", list(rows[0]), cells)
+            if settings.logger.artifacts and (folder / "model.safetensors").exists():
+                logger.experiment.log_artifact(folder / "model.safetensors", f"model-{logger.version}", "model")
+
+
+def _table_cell(column: str, text: str) -> str | float | None:
+    return text if column in ("image", "data") else float(text) if text else None
+
+
 def _start_wandb(settings: RunSettings, folder: Path, config: dict[str, Any], tags: list[str]) -> Any:
     # wandb otherwise sends crash reports and usage data, even from an offline run.
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
@@ -82,6 +118,7 @@ def _start_wandb(settings: RunSettings, folder: Path, config: dict[str, Any], ta
             project=settings.logger.project,
             entity=settings.logger.entity,
             mode=settings.logger.wandb,
+            group=settings.logger.group,
             config=config,
             tags=tags,
             settings=wandb.Settings(silent=settings.logger.wandb == "offline", console="off"),

@@ -1,48 +1,71 @@
-"""Training one planar net on one set of views."""
+"""Training a planar net on the views of a panorama."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
+import torch
 from torch import Tensor
 
 from omnisal.data.batch import PanoramaBatch
 from omnisal.losses.weighted import WeightedLoss
-from omnisal.pipeline.branch import Branch
+from omnisal.pipeline.branch import ViewPipeline
+from omnisal.pipeline.chunks import recomputed
 from omnisal.sphere import Views
-from omnisal.sphere.area import size_of
+from omnisal.tasks.adversary import Adversary
 from omnisal.tasks.optim import Optim
-from omnisal.tasks.training import TrainingTask
+from omnisal.tasks.training import Supervised, TrainingTask
 
 
 class BranchTask(TrainingTask):
-    """The FoV branch.
+    """The FoV branch: any planar net on any set of views.
 
     Args:
         views: the views that the DataModule cuts for training. The pipeline's own may be denser.
-        supervise: take the loss in each view, or on the merged sphere.
+        supervise: take the loss in each view, on the merged sphere, or both.
+        freeze_net: train only what surrounds the net, such as the bias.
     """
 
-    pipeline: Branch
+    pipeline: ViewPipeline
 
     def __init__(
         self,
-        pipeline: Branch,
-        views: Views,
+        pipeline: ViewPipeline,
+        views: Views | Sequence[Views],
         loss: WeightedLoss,
         optim: Optim,
-        supervise: Literal["views", "sphere"] = "views",
+        adversary: Adversary | None = None,
+        supervise: Literal["views", "sphere", "both"] = "views",
+        freeze_net: bool = False,
     ) -> None:
-        super().__init__(pipeline, loss, optim)
+        super().__init__(pipeline, loss, optim, adversary)
         if supervise == "views" and pipeline.finish.latitude_bands:
-            raise ValueError("supervise must be 'sphere' to learn finish.latitude_bands, which act on the merged map")
-        self.views, self.supervise = views, supervise
+            raise ValueError("supervise must not be 'views' with finish.latitude_bands, which act on the merged map")
+        self.view_sets = [views] if isinstance(views, Views) else list(views)
+        self.supervise = supervise
+        if freeze_net:
+            pipeline.net.requires_grad_(False)
 
-    def training_step(self, batch: PanoramaBatch) -> Tensor:
-        assert batch.crops is not None, "the DataModule was given no views"
-        maps = self.pipeline.view_maps(batch.crops)
-        if self.supervise == "sphere":
-            merged = self.pipeline.merge(maps, self.views)[:, 0]
-            loss, terms = self.loss(merged, batch.truth_on_sphere(size_of(merged)))
-        else:
-            loss, terms = self.loss(maps.flatten(0, 2), batch.truth_in_views(self.views, size_of(maps)))
-        self.log_loss(loss, terms)
-        return loss
+    def supervised(self, batch: PanoramaBatch) -> list[Supervised]:
+        maps = self._view_maps(batch)
+        outputs = [] if self.supervise == "sphere" else self.in_views(batch, maps)
+        if self.supervise != "views":
+            merged = self.pipeline.merge(maps[-1], self.view_sets[0])[:, 0]
+            outputs.append(Supervised(merged, batch.pictures, batch.truth))
+        return outputs
+
+    def in_views(self, batch: PanoramaBatch, maps: list[Tensor]) -> list[Supervised]:
+        return [self.in_view_set(batch, maps[0], 0)]
+
+    def in_view_set(self, batch: PanoramaBatch, maps: Tensor, index: int) -> Supervised:
+        truth_at = partial(batch.truth_in_views, self.view_sets[index])
+        return Supervised(maps.flatten(0, 2), batch.crops[index].flatten(0, 1), truth_at)
+
+    def _view_maps(self, batch: PanoramaBatch) -> list[Tensor]:
+        def run(crops: Sequence[Tensor], numbers: Sequence[int]) -> list[Tensor]:
+            return self.pipeline.view_maps(crops, self.view_sets, numbers)
+
+        if batch.view_numbers is not None:
+            return run(batch.crops, batch.view_numbers)
+        chunks = recomputed(run, batch.crops, range(len(self.view_sets[0])))
+        return [torch.cat(parts, 1) for parts in zip(*chunks, strict=True)]

@@ -22,19 +22,26 @@ class Optim:
     """How weights are updated. The schedule steps once an epoch.
 
     Args:
-        backbone_lr: the rate for pretrained backbones; `lr` by default.
+        lr: the rate of whatever has none of its own.
+        backbone_lr: for pretrained backbones.
+        bias_lr: for the bias layer.
+        head_lr: for what joins scales: the integrator's attention, or the combinator's head.
+        schedule: `polynomial` is (1 − epoch / epochs) to the `power`.
         options: further arguments for torch's optimiser, such as `momentum`.
     """
 
     name: Literal["adamw", "sgd", "adagrad", "rmsprop"] = "adamw"
     lr: float = 1e-3
     backbone_lr: float | None = None
+    bias_lr: float | None = None
+    head_lr: float | None = None
     weight_decay: float = 0.0
-    schedule: Literal["constant", "cosine"] = "constant"
+    schedule: Literal["constant", "cosine", "polynomial"] = "constant"
+    power: float = 0.9
     options: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("lr", "backbone_lr", "weight_decay"):
+        for name in ("lr", "backbone_lr", "bias_lr", "head_lr", "weight_decay", "power"):
             if not 0 <= (getattr(self, name) or 0) < math.inf:
                 raise ValueError(f"{name} must be 0 or more, not {getattr(self, name)}")
         try:
@@ -43,11 +50,17 @@ class Optim:
             raise ValueError(f"options do not suit {self.name}: {error}") from error
 
     def rate_of(self, parameter: str) -> float:
-        return self.backbone_lr if self.backbone_lr is not None and "backbone" in parameter.split(".") else self.lr
+        """The rate of a parameter, by its name in the pipeline."""
+        path = parameter.split(".")
+        own = {"bias": self.bias_lr, "attention": self.head_lr, "head": self.head_lr}
+        rate = self.backbone_lr if "backbone" in path else own.get(path[0])
+        return self.lr if rate is None else rate
 
     def factor(self, epoch: int, epochs: int) -> float:
         """The share of the full rate that an epoch, counted from 0, trains at."""
-        return (1 + math.cos(math.pi * epoch / epochs)) / 2 if self.schedule == "cosine" else 1.0
+        done = min(1, epoch / max(epochs, 1))
+        shares = {"constant": 1, "cosine": (1 + math.cos(math.pi * done)) / 2, "polynomial": (1 - done) ** self.power}
+        return shares[self.schedule]
 
     def build(self, parameters: Iterable[tuple[str, nn.Parameter]], epochs: int) -> dict[str, Any]:
         """What `configure_optimizers` returns for these named parameters."""
@@ -57,5 +70,4 @@ class Optim:
                 by_rate.setdefault(self.rate_of(name), []).append(parameter)
         groups = [{"params": members, "lr": rate} for rate, members in by_rate.items()]
         optimizer = OPTIMISERS[self.name](groups, weight_decay=self.weight_decay, **self.options)
-        scheduler = LambdaLR(optimizer, lambda epoch: self.factor(epoch, max(epochs, 1)))
-        return {"optimizer": optimizer, "lr_scheduler": scheduler}
+        return {"optimizer": optimizer, "lr_scheduler": LambdaLR(optimizer, lambda epoch: self.factor(epoch, epochs))}

@@ -1,0 +1,11 @@
+_target_: omnisal.data.flat.FlatDataModule
+root: null
+synthetic_scenes: ${scaled:5,0,0}
+size: ${scaled:32,[144,192],[192,256]}
+map_size: ${scaled:16,[48,64],[96,128]}
+sigma: null
+batch_size: ${scaled:2,8,32}
+mirror: ${scaled:true,true,false}
+folds: null
+fold: 0
+validate: true

@@ -1,0 +1,3 @@
+# The adaptive loss with stretch weights.
+defaults: [adaptive, _self_]
+stretch: bands

@@ -1,0 +1,9 @@
+_target_: omnisal.nets.two_scale.TwoScaleNet
+backbone: ${scaled:test_resnet,mobilenetv3_large_100.ra_in1k,densenet161.tv_in1k}
+pretrained: ${scaled:false,true,true}
+frozen: false
+head: densesal
+level: ${scaled:-2,-2,-1}
+dilated: false
+upsample: ${scaled:2,2,8}
+statistics: ${scaled:sample,running,sample}

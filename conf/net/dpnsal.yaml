@@ -1,0 +1,9 @@
+_target_: omnisal.nets.two_scale.TwoScaleNet
+backbone: ${scaled:test_resnet,resnet18.a1_in1k,dpn131.mx_in1k}
+pretrained: ${scaled:false,true,true}
+frozen: false
+head: dpnsal
+level: -1
+dilated: true
+upsample: 1
+statistics: ${scaled:sample,running,sample}

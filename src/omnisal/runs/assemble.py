@@ -1,0 +1,82 @@
+"""From a training config to its task and data. What is cheap to check comes before the net, which may download."""
+
+from pathlib import Path
+from typing import Any
+
+from omnisal.data.base import GazeDataModule
+from omnisal.data.panoramas import PanoramaDataModule
+from omnisal.errors import UserError
+from omnisal.io.checkpoints import Checkpoint, read_checkpoint
+from omnisal.nets.salgan import SalGAN
+from omnisal.pipeline.description import find_checkpoint
+from omnisal.pipeline.transfer import start_from
+from omnisal.runs.config import Parts, check_settings
+from omnisal.runs.schema import TrainSettings
+from omnisal.sphere import Views
+from omnisal.tasks.training import TrainingTask
+
+
+def assemble(config: dict[str, Any]) -> tuple[TrainingTask, GazeDataModule[Any]]:
+    settings = check_settings(TrainSettings, config)
+    parts = Parts(config)
+    test_views = _test_views(parts) if config.get("views") else None
+    for key in ("loss", "optim", "adversary", "bias", "finish"):
+        if config.get(key):
+            parts.get(key)
+    data = make_data(parts)
+    if isinstance(data, PanoramaDataModule) and data.views_per_batch and config["model"].get("supervise") != "views":
+        raise UserError("data.views_per_batch must be null where the loss is taken on the merged sphere")
+    if not data.splits["train"]:
+        raise UserError(f"data.root: {data.root} has no pictures to train on")
+    sources = [read_checkpoint(file) for file in source_files(settings.start_from)]
+    parts.get("net", **({"pretrained": False} if sources else {}))
+    parts.get("pipeline", views=test_views)
+    task: TrainingTask = parts.get("model")
+    task.use_protocol(settings.protocol)
+    task.seed = data.seed = settings.seed
+    if sources:
+        _start(task, sources, settings.fresh_last_layers)
+    if settings.trainer.max_epochs and not any(each.requires_grad for each in task.pipeline.parameters()):
+        raise UserError("model.freeze_net leaves nothing to train; add a learnt bias, or set trainer.max_epochs=0")
+    return task, data
+
+
+def make_data(parts: Parts) -> GazeDataModule[Any]:
+    height = parts.config.get("pipeline", {}).get("panorama_height")
+    return parts.get("data", **({} if height is None else {"panorama_height": height}))
+
+
+def source_files(start: str | list[str] | None) -> list[Path]:
+    return [find_checkpoint(name) for name in ([start] if isinstance(start, str) else start or [])]
+
+
+def _test_views(parts: Parts) -> Views | list[Views]:
+    config = parts.config
+    views = parts.get("views")
+    several = config["pipeline"]["_target_"].rpartition(".")[2] in ("Integrator", "Combinator")
+    if several != isinstance(views, list):
+        raise UserError(f"views.fov must be {'a list of angles' if several else 'one angle'} for this model")
+    if config["test_views"]:
+        views = parts.build("test_views", config["views"] | config["test_views"])
+    if not (views[0] if isinstance(views, list) else views).covers_sphere():
+        key = "test_views" if config["test_views"] else "views"
+        raise UserError(f"{key}.step: these views leave holes in the sphere; take a finer step or a wider views.fov")
+    return views
+
+
+def _start(task: TrainingTask, sources: list[Checkpoint], fresh_last_layers: bool) -> None:
+    start_from(task.pipeline, sources)
+    if fresh_last_layers:
+        for net in task.pipeline.modules():
+            if isinstance(net, SalGAN):
+                net.reset_last_layers()
+    if task.discriminator is not None and sources[0].discriminator:
+        try:
+            task.discriminator.load_state_dict(sources[0].discriminator)
+        except RuntimeError as error:
+            raise UserError(
+                "adversary.size and adversary.width must be those that start_from was trained with"
+            ) from error
+    seen = {mark for source in sources for mark in source.provenance.get("trained_on", [])}
+    synthetic = any(source.provenance.get("synthetic") for source in sources)
+    task.provenance = {"trained_on": sorted(seen), "synthetic": synthetic}

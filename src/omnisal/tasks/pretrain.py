@@ -1,0 +1,59 @@
+"""Pretraining a planar net on flat pictures."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from omnisal.data.batch import Batch
+from omnisal.losses.weighted import WeightedLoss
+from omnisal.metrics.classes import SaliencyMetric
+from omnisal.metrics.comparison import STANDARD, Comparison, Sphere
+from omnisal.metrics.inputs import Fixations
+from omnisal.metrics.protocols import MEASURES
+from omnisal.metrics.weighted import Weighted
+from omnisal.pipeline.flat import FlatModel
+from omnisal.sphere import count_points
+from omnisal.sphere.area import size_of
+from omnisal.tasks.adversary import Adversary
+from omnisal.tasks.optim import Optim
+from omnisal.tasks.training import Supervised, TrainingTask
+
+
+class PretrainTask(TrainingTask):
+    """Scores are the `sphere` protocol's formulas with every pixel weighted alike."""
+
+    pipeline: FlatModel
+
+    def __init__(
+        self, pipeline: FlatModel, loss: WeightedLoss, optim: Optim, adversary: Adversary | None = None
+    ) -> None:
+        super().__init__(pipeline, loss, optim, adversary)
+
+    def use_protocol(self, protocol: str) -> None:
+        super().use_protocol("flat")
+
+    def make_metrics(self) -> dict[str, SaliencyMetric]:
+        return {name: FlatMetric(name) for name in STANDARD}
+
+    def count_fixations(self, batch: Batch) -> Tensor:
+        return count_points(batch.fixations, size_of(batch.density))
+
+    def supervised(self, batch: Batch) -> list[Supervised]:
+        return [Supervised(self.pipeline(batch.pictures), batch.pictures, batch.truth)]
+
+
+class FlatMetric(SaliencyMetric):
+    def __init__(self, name: str) -> None:
+        self.name = name
+        super().__init__()
+
+    def _compare(self, pred: Tensor, truth: Tensor) -> Comparison:
+        pred = F.interpolate(pred[None, None], size_of(truth), mode="bilinear", antialias=True)[0, 0]
+        if MEASURES[self.name].needs_fixations:
+            return _Flat(pred, fixations=Fixations.from_map(truth, "fixations"))
+        return _Flat(pred, truth)
+
+
+class _Flat(Sphere):
+    def prepare(self, saliency: Tensor) -> Weighted:
+        return Weighted(saliency, saliency.new_full((len(saliency), 1), 1 / saliency.numel(), dtype=torch.float64))
