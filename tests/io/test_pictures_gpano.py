@@ -94,3 +94,11 @@ def test_an_impossible_pose_is_set_aside(tmp_path, pitch):
 def test_another_projection_is_refused(tmp_path):
     with pytest.raises(UserError, match="cylindrical"):
         read_panorama(save_tagged(tmp_path / "a.jpg", RGB, {"ProjectionType": "cylindrical"}), SIZE)
+
+
+def test_a_stitchers_black_notch_is_filled_and_a_black_sky_is_not(tmp_path):
+    crop = np.full((80, 256, 3), 200, np.uint8)
+    crop[:20] = crop[75:, 30:60] = crop[40:50, 100:110] = 0
+    pixels = read_panorama(save_tagged(tmp_path / "a.webp", crop, BAND), SIZE).pixels[0, 20:100]
+    crop[75:] = 200
+    np.testing.assert_allclose(pixels, crop[..., 0], atol=10)

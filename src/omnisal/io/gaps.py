@@ -10,6 +10,21 @@ from omnisal.sphere.directions import Size
 
 # Texture that stops at a border draws the net's eye, and so does a mirror image that is kept at full strength.
 FADE_DEGREES = 30
+# JPEG lifts a stitcher's pure black by a few levels.
+BLACK = 8
+
+
+def without_notches(pixels: Tensor) -> Tensor:
+    """(h, w) opacity of a crop, which is 0 in the black notches that stitchers leave in its upper and lower border."""
+    black = pixels.amax(0) <= BLACK
+    notches = torch.zeros(black.shape)
+    for inwards in (torch.arange(len(black)), torch.arange(len(black)).flip(0)):
+        # A border that is mostly black is the night.
+        if black[inwards[0]].float().mean() < 0.5:
+            notches[inwards] += black[inwards].float().cumprod(0)
+    # Wider, for their blurred rims.
+    opacity = 1 - F.max_pool2d(notches[None].clamp_max(1), 5, 1, 2)[0]
+    return opacity if opacity.any() else torch.ones_like(opacity)
 
 
 def mirror_outwards(pixels: Tensor, opacity: Tensor, top: int, left: int, size: Size) -> tuple[Tensor, Tensor]:

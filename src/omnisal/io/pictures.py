@@ -11,7 +11,7 @@ from torch import Tensor
 
 from omnisal.errors import UserError
 from omnisal.io.decoding import LARGEST, SUFFIXES, Picture, PictureSource, open_picture
-from omnisal.io.gaps import fill_gaps, mirror_outwards
+from omnisal.io.gaps import fill_gaps, mirror_outwards, without_notches
 from omnisal.io.gpano import STEREO_ASPECTS, WHOLE, Framing, read_framing, stereo_layout
 from omnisal.sphere import from_unit_square
 from omnisal.sphere.directions import Size
@@ -68,6 +68,8 @@ def read_panorama(source: PictureSource, size: Size, stereo: str | None = None) 
     if framing.area == WHOLE and opacity is None:
         return Panorama(colours[eye].contiguous(), picture.synthetic, framing, None, stereo)
     solid = torch.ones(len(rows), len(columns)) if opacity is None else opacity[eye]
+    if opacity is None and framing.area.height < 1:
+        solid = without_notches(colours[eye])
     pixels, covered = mirror_outwards(colours[eye], solid, int(rows[0]), int(columns[0]), size)
     pixels = _filled(pixels, covered, picture.name)
     return Panorama(pixels, picture.synthetic, framing, None if opacity is None else covered, stereo)
