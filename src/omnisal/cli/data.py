@@ -1,12 +1,37 @@
 """`omnisal data`."""
 
 import argparse
+import os
+import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from omnisal.errors import UserError
+
+if TYPE_CHECKING:
+    from omnisal.data.check import Checked
+    from omnisal.data.pictures import GazeSet
+
+MOST_LINES = 40
 
 
 def add_command(commands: Any) -> None:
     actions = commands.add_parser("data", help="work with data sets").add_subparsers(required=True, metavar="ACTION")
+    parser = actions.add_parser(
+        "check",
+        help="look for faults in a data set",
+        description="Read all of a data set, count it, name its faults and draw its gaze. Exits with 1 on a problem.",
+        epilog="example: omnisal data check my-study",
+    )
+    parser.add_argument("root", type=Path, metavar="DIR", help="the data set's folder")
+    parser.add_argument("--gaze", choices=("head+eye", "head"), default="head+eye", help="(default: head+eye)")
+    parser.add_argument("--eyes", choices=("both", "left", "right"), default="both", help="(default: both)")
+    parser.add_argument(
+        "--sheet", type=Path, metavar="FILE", help="the contact sheet, .jpg or .png (default: ./<DIR's name>.gaze.jpg)"
+    )
+    parser.add_argument("--all", action="store_true", help=f"list minor findings too, and more than {MOST_LINES}")
+    parser.set_defaults(run=check)
+
     parser = actions.add_parser(
         "synthesize",
         help="generate synthetic scenes with simulated gaze",
@@ -18,6 +43,63 @@ def add_command(commands: Any) -> None:
     parser.add_argument("--height", type=int, default=1024, help="of each picture (default: 1024)")
     parser.add_argument("--seed", type=int, default=0)
     parser.set_defaults(run=synthesize)
+
+
+def check(options: argparse.Namespace) -> None:
+    from omnisal.data.check import check_gaze_set
+    from omnisal.data.layouts import survey
+    from omnisal.data.pictures import printable
+    from omnisal.report.contact_sheet import write_contact_sheet
+
+    sheet = _sheet_path(options.root, options.sheet)
+    gaze_set = survey(options.root, options.gaze, options.eyes)
+    checked = check_gaze_set(gaze_set)
+    problems = [f"problem: {finding.message}" for finding in checked.findings if finding.level in ("problem", "fatal")]
+    noted = ("note", "detail") if options.all else ("note",)
+    findings = problems + [f"note: {finding.message}" for finding in checked.findings if finding.level in noted]
+    if not options.all and len(findings) > MOST_LINES:
+        findings[MOST_LINES:] = [f"and {len(findings) - MOST_LINES} more; --all lists them"]
+    for line in [*_counts(gaze_set, checked), *findings]:
+        print(printable(line))
+    write_contact_sheet(sheet, checked.tiles)
+    print(f"sheet         {sheet} ({len(checked.tiles)} of {len(gaze_set.pictures)} pictures)")
+    if problems:
+        raise UserError(f"{options.root}: {len(problems)} problem{'s' * (len(problems) > 1)}, listed above")
+    print("No problems found.")
+
+
+def _sheet_path(root: Path, asked: Path | None) -> Path:
+    """Never among the data, which may be read-only, and where it could replace a picture or be taken for one."""
+    root = root.resolve()
+    if asked is None:
+        name = f"{root.name}.gaze.jpg"
+        usable = not Path.cwd().is_relative_to(root) and os.access(".", os.W_OK)
+        return Path(name) if usable else Path(tempfile.mkdtemp(prefix="omnisal-"), name)
+    if asked.suffix.lower() not in (".jpg", ".jpeg", ".png"):
+        raise UserError(f"--sheet must end in .jpg or .png, not {asked}")
+    if asked.resolve().is_relative_to(root):
+        raise UserError(f"--sheet must lie outside the data set's folder, not at {asked}")
+    return asked
+
+
+def _counts(gaze_set: "GazeSet", checked: "Checked") -> list[str]:
+    observers = [seen.observers for seen in checked.inspections]
+    maps = sum(picture.read_map is not None for picture in gaze_set.pictures)
+    without = len(observers) - maps
+    built = f"{without:,} from fixations, σ = {gaze_set.sigma:g}{' px' if gaze_set.flat else '°'}"
+    splits = "none; add splits.json, or train with data.folds"
+    if gaze_set.splits:
+        splits = ", ".join(f"{len(names):,} {split}" for split, names in gaze_set.splits.items())
+        splits += f" ({gaze_set.split_rule})"
+    rows = {
+        "layout": gaze_set.name,
+        "pictures": f"{len(observers):,} {'flat' if gaze_set.flat else 'panoramas'}",
+        "viewings": f"{sum(observers):,} ({' to '.join(map(str, sorted({min(observers), max(observers)})))} a picture)",
+        "fixations": f"{sum(seen.fixations for seen in checked.inspections):,}",
+        "maps": ", ".join(text for text, count in ((f"{maps:,} from files", maps), (built, without)) if count),
+        "splits": splits,
+    }
+    return [f"{label:<14}{value}" for label, value in rows.items()]
 
 
 def synthesize(options: argparse.Namespace) -> None:

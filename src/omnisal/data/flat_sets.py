@@ -17,7 +17,7 @@ from omnisal.io.flat_gaze import Pixels, read_osie_mat, read_salicon_json, read_
 from omnisal.io.pictures import picture_size, read_flat
 from omnisal.sphere.directions import Size
 
-OSIE_GAZE = r"(fixations)\.mat"
+OSIE_GAZE = r"fixations\.mat"
 COCO = r"(COCO_(?:train|val)2014_\d+)"
 SALICON_2015_GAZE = r"(fixations_(?:train|val)2014[^/]*)\.json"
 SALICON_2017_GAZE = rf"(?:{COCO}\.mat|maps/(?:.*/)?COCO_\w+\.png)"
@@ -28,7 +28,7 @@ MOST_OUTSIDE = 0.1
 
 def read_osie(folder: Folder, gaze: Gaze, eyes: Eyes) -> GazeSet:
     images = folder.find(rf"stimuli/([^/]+){PICTURE_SUFFIX}")
-    (source,) = folder.find(OSIE_GAZE).values()
+    source = folder.only(OSIE_GAZE)
     viewed = {Path(name).stem: observers for name, observers in read_osie_mat(source).items()}
     pictures = [
         ViewedPicture(name, file, partial(_on_picture, viewed[name], file, f"{source}, {name}"), flat=True)

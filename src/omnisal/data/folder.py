@@ -11,6 +11,7 @@ from omnisal.errors import UserError
 
 DEEPEST_FOLDER = 5
 MOST_FILES = 500_000
+SPLITS_FILE = r"splits\.json"
 PICTURE_SUFFIX = r"\.(?:jpe?g|png)"
 
 
@@ -34,6 +35,13 @@ class Folder:
         """The paths that end in `pattern`, in any letter case."""
         search = re.compile(f"(?:^|/){pattern}$", re.IGNORECASE).search
         return [match for file in self.files if (match := search(file))]
+
+    def only(self, pattern: str) -> Path:
+        """The one file that matches, of which there is at least one."""
+        file, *others = (self.root / match.string for match in self.matches(pattern))
+        if others:
+            raise UserError(f"{file} and {others[0]} cannot both be used; keep one")
+        return file
 
     def find(self, pattern: str) -> dict[str, Path]:
         """Matching files in file-name order, by what the pattern's first group matches."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from omnisal.data import flat_sets, saliency_in_vr, salient360, study
-from omnisal.data.folder import Folder
+from omnisal.data.folder import SPLITS_FILE, Folder
 from omnisal.data.pictures import Eyes, Finding, Gaze, GazeSet, some_of
 from omnisal.data.splits import read_splits
 from omnisal.errors import UserError
@@ -118,8 +118,8 @@ def survey(root: Path, gaze: Gaze = "head+eye", eyes: Eyes = "both") -> GazeSet:
     if not gaze_set.pictures:
         details = "".join(f"{finding.message}; " for finding in gaze_set.findings)
         raise UserError(f"{root}: no pictures with {gaze} gaze found; {details}expected {layout}")
-    if (splits_file := root / "splits.json").exists():
-        _use_splits_file(gaze_set, splits_file, layout)
+    if folder.matches(SPLITS_FILE):
+        _use_splits_file(gaze_set, folder.only(SPLITS_FILE), layout)
     return gaze_set
 
 

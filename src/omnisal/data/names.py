@@ -27,7 +27,12 @@ class PictureNames:
         return None
 
 
+def loosely(name: str) -> str:
+    """The same for any letter case, kind of space, or way to store an accent (macOS has its own)."""
+    return unicodedata.normalize("NFKC", name).casefold().strip()
+
+
 def _keys(name: str) -> list[tuple[int, str]]:
-    """From the exact to the loose. macOS stores accents decomposed, and spreadsheets turn 007 into 7."""
-    loose = unicodedata.normalize("NFC", name).casefold().strip()
+    """From the exact to the loose. Spreadsheets turn 007 into 7."""
+    loose = loosely(name)
     return list(enumerate([name, loose, loose.lstrip("0") if loose.isdecimal() else loose]))

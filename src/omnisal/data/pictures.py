@@ -62,8 +62,8 @@ class ViewedPicture:
 class Finding:
     """Something about a data set that its user should know."""
 
-    level: Literal["note", "problem", "fatal"]
-    """A problem fails `omnisal data check`; a fatal one also stops the data set from being read."""
+    level: Literal["detail", "note", "problem", "fatal"]
+    """A detail is shown on request. A problem fails `omnisal data check`; a fatal one also stops any reading."""
     message: str
 
 
@@ -86,8 +86,13 @@ class GazeSet:
         return any(picture.flat for picture in self.pictures)
 
 
+def printable(text: str) -> str:
+    """A user's text on one line, with no power over the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
 def some_of(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    return printable(", ".join(names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def _fitted(own: Tensor, size: Size) -> Tensor:

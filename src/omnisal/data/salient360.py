@@ -9,7 +9,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from omnisal.data.folder import PICTURE_SUFFIX, Folder, incomplete, unpaired
+from omnisal.data.folder import PICTURE_SUFFIX, SPLITS_FILE, Folder, incomplete, unpaired
 from omnisal.data.pictures import Eyes, Finding, Gaze, GazeSet, ViewedPicture
 from omnisal.data.splits import VALIDATE_EVERY, hold_out
 from omnisal.errors import UserError
@@ -47,7 +47,7 @@ def read_2018(folder: Folder, gaze: Gaze, eyes: Eyes) -> GazeSet:
             read_map = partial(read_bin, maps[name]) if name in maps else None
             copies = partial(_count_copies, files)
             pictures.append(ViewedPicture(name, file, partial(_read_eyes, files), read_map, False, copies))
-    synthetic = (folder.root / "SYNTHETIC.txt").exists()
+    synthetic = bool(folder.matches(r"SYNTHETIC\.txt"))
     variant = "-head" if gaze == "head" else "" if eyes == "both" else f"-{eyes}-eye"
     gaze_set = _published("synthetic" if synthetic else f"salient360-2018{variant}", pictures, VALIDATE_EVERY)
     gaze_set.synthetic = synthetic
@@ -125,7 +125,7 @@ def _published(name: str, pictures: list[ViewedPicture], validate_every: int) ->
 
 def _unpaired(folder: Folder, images: dict[str, Path], viewed: set[str]) -> list[Finding]:
     """Leaving a picture out would change the published split, unless splits.json replaces that."""
-    return unpaired(images, viewed, fatal=not (folder.root / "splits.json").exists())
+    return unpaired(images, viewed, fatal=not folder.matches(SPLITS_FILE))
 
 
 def _at_size(read: Callable[..., Result], path: Path, picture: Path) -> Result:

@@ -1,6 +1,7 @@
 """A user's own study: `images/` and `fixations.csv`."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from omnisal.data.folder import Folder, unpaired
-from omnisal.data.names import PictureNames
+from omnisal.data.names import PictureNames, loosely
 from omnisal.data.pictures import Eyes, Finding, Gaze, GazeSet, ViewedPicture, some_of
 from omnisal.data.splits import FIXED_RULE, fixed_splits
 from omnisal.errors import UserError
@@ -19,7 +20,7 @@ from omnisal.io.fixation_table import FixationTable, read_fixation_table
 from omnisal.io.pictures import SUFFIXES, picture_size, pixels_to_directions
 from omnisal.io.scanpaths import OVERSHOOT
 
-TABLE = r"(fixations)\.[ct]sv"
+TABLE = r"fixations\.[ct]sv"
 # So many fixations do not all fall into one tiny part of the sphere by chance.
 ENOUGH_TO_TELL_UNITS = 30
 
@@ -27,7 +28,7 @@ Rows = NDArray[np.int64]
 
 
 def read_study(folder: Folder, gaze: Gaze, eyes: Eyes) -> GazeSet:
-    (source,) = folder.find(TABLE).values()
+    source = folder.only(TABLE)
     table, images = read_fixation_table(source), _images(folder)
     names = PictureNames(images)
     found = {written: names.find(written, str(source)) for written in dict.fromkeys(key[0] for key in table.viewers)}
@@ -36,7 +37,7 @@ def read_study(folder: Folder, gaze: Gaze, eyes: Eyes) -> GazeSet:
     unknown: dict[str, int] = {}
     for (written, observer), rows in zip(table.viewers, by_viewer, strict=True):
         if name := found[written]:
-            viewed[name][observer.casefold()].append(rows)
+            viewed[name][loosely(observer)].append(rows)
         else:
             unknown.setdefault(written, table.lines[rows[0]])
     pictures = [
@@ -54,7 +55,7 @@ def read_study(folder: Folder, gaze: Gaze, eyes: Eyes) -> GazeSet:
 
 def _images(folder: Folder) -> dict[str, Path]:
     """By stem, or by file name where two share a stem."""
-    files = [file for file in folder.find(r"images/(?:.*/)?([^/]+)").values() if file.suffix.lower() in SUFFIXES]
+    files = folder.find(rf"images/(?:.*/)?([^/]+(?:{'|'.join(map(re.escape, SUFFIXES))}))").values()
     stems = Counter(file.stem for file in files)
     return {file.stem if stems[file.stem] == 1 else file.name: file for file in files}
 

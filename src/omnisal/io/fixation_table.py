@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from omnisal.errors import UserError
-from omnisal.io.table import Row, as_number, column_name, read_rows
+from omnisal.io.table import Row, as_number, column_name, is_units, read_rows
 
 SPELLINGS = {
     "image": r"(?:image|picture|stimulus)(?: ?(?:name|file|id))?|file ?(?:name)?",
@@ -59,7 +59,7 @@ def read_fixation_table(path: Path) -> FixationTable:
         cells += [""] * (last + 1 - len(cells))
         x, y = as_number(cells[first]), as_number(cells[second])
         if x is None or y is None or not cells[image] or not cells[observer]:
-            if [column_name(cell) for cell in cells] == [column_name(cell) for cell in header.cells]:
+            if is_units(row) or list(map(column_name, cells)) == list(map(column_name, header.cells)):
                 continue
             name = names[[bool(cells[image]), bool(cells[observer]), x is not None, y is not None].index(False)]
             fault = f"is {cells[columns[name]]!r}, not a number" if cells[columns[name]] else "is empty"

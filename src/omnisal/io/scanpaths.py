@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from omnisal.errors import UserError
-from omnisal.io.table import Row, as_number, column_name, read_rows
+from omnisal.io.table import Row, as_number, column_name, is_units, read_rows
 from omnisal.sphere import from_unit_square
 from omnisal.sphere.directions import Size
 
@@ -42,7 +42,7 @@ def _read_observers(path: Path, size: Size | None) -> list[Scanpath]:
         raise UserError(f"{path}: no rows of index, longitude and latitude")
     observers: list[Scanpath] = []
     for row in rows[first:]:
-        if header and row.cells == header.cells:
+        if header and (row.cells == header.cells or (not observers and is_units(row))):
             continue
         index, x, y = _read_row(row, columns, path)
         x, y = _position(x, y, size, f"{path}, line {row.line}")

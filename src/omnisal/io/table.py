@@ -15,6 +15,7 @@ LARGEST_BYTES = 256 * 2**20
 SEPARATORS = "\t;|, "
 SAMPLE_LINES = 200
 FEWEST_COLUMNS = 3
+UNITS = {"", "deg", "degrees", "px", "pixels", "ms", "s"}
 # Only what cannot be read another way: 1,234.5 and 1.234,5, and groups set off by spaces or apostrophes.
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([.,])\d{3}(?!\1)[.,]\d+|([\s'\u2019])\d{3}(?:[.,]\d+)?)")
 
@@ -56,6 +57,11 @@ def _separator(lines: list[str]) -> str:
 def column_name(cell: str) -> str:
     """A header cell in lower case, with single spaces for its punctuation."""
     return " ".join(re.findall(r"[^\W_]+", cell.casefold()))
+
+
+def is_units(row: Row) -> bool:
+    """A row such as `deg, deg, ms`, which some put below the header. Radians are not among the units."""
+    return all(column_name(cell) in UNITS for cell in row.cells)
 
 
 def as_number(cell: str) -> float | None:
