@@ -141,9 +141,9 @@ def _count_repeats(observers: list[Tensor]) -> int:
 
 
 def _looks_swapped(offsets: Tensor, fixations: int) -> bool:
-    """People look around far more than up and down: real gaze has mean offsets near 0.22 across and 0.08 down."""
+    """People look around far more than up and down: real gaze has mean offsets near 0.24 across and 0.12 down."""
     across, down = (offsets / max(fixations, 1)).tolist()
-    return fixations >= ENOUGH_TO_TELL_AXES and down > 0.15 and down > 1.5 * across
+    return fixations >= ENOUGH_TO_TELL_AXES and down > 0.15 and down > 1.3 * across
 
 
 def _across_pictures(inspections: list[Inspection]) -> Iterator[Finding]:
