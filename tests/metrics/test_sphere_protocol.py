@@ -103,3 +103,24 @@ def test_calling_a_metric_scores_the_batch_and_accumulates():
 def test_a_baseline_gains_nothing_over_itself():
     pred, _, fixations = map(torch.tensor, random_case(0))
     assert InformationGain(baseline=3 * pred)(pred, fixations=fixations) == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "spread",
+    [lambda x: x, lambda x: 1 + 1e-13 * x, lambda x: 10 ** (-200 * x), lambda x: (x - 0.5).clip(0).round(2)],
+    ids=["even", "within rounding", "many magnitudes", "ties and zeros"],
+)
+def test_the_auc_is_exact_however_the_values_are_spread(spread):
+    random = np.random.default_rng(0)
+    pred, fixations = spread(random.random((200, 400))), random.poisson(0.002, (200, 400))
+    w = np.sin((np.arange(200)[:, None] + 0.5) / 200 * np.pi) * np.ones(400)
+    areas = [np.average((np.sign(value - pred) + 1) / 2, weights=w) for value in pred.ravel().repeat(fixations.ravel())]
+    assert score(pred, pred, fixations)["auc_judd"] == pytest.approx(np.mean(areas), abs=1e-12)
+
+
+def test_a_map_of_several_blocks_follows_the_definitions():
+    pred, gt, fixations = random_case(0, height=200)
+    fixations[np.arange(200) % 67 != 60] = 0
+    expected = by_the_definitions(pred, gt, fixations)
+    del expected["information_gain"]
+    assert score(pred, gt, fixations) == pytest.approx(expected)

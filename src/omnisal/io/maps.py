@@ -1,7 +1,10 @@
 """Saliency maps in files."""
 
+import math
 import re
 from pathlib import Path
+from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,13 +12,18 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from omnisal.errors import UserError
+from omnisal.errors import UserError, one_line
+from omnisal.io.decoding import LARGEST, open_picture
 from omnisal.io.files import atomic
 from omnisal.sphere.directions import Size
 
 Map = NDArray[np.float32]
 
 BIN_NAME = re.compile(r"_(?P<width>\d+)x(?P<height>\d+)_(?P<bits>16|32|64)b\.bin$", re.IGNORECASE)
+# By how exactly they hold a map.
+MAP_SUFFIXES = {".npy": 0, ".bin": 1, ".png": 2, ".jpg": 3, ".jpeg": 3}
+# JPEG may tint a grey picture by a few levels.
+LARGEST_TINT = 8
 
 
 def bin_name(stem: str, size: Size) -> str:
@@ -33,9 +41,57 @@ def read_bin(path: Path, size: Size | None = None) -> Tensor:
         raise UserError(f"{path}: the name must end like _2048x1024_32b.bin, which gives the map's size")
     if (found := path.stat().st_size) != width * height * depth:
         raise UserError(f"{path}: {found} bytes, not the {width * height * depth} of a {width}×{height} map")
-    values = np.fromfile(path, f"<f{depth}").reshape(height, width).astype(np.float32, copy=False)
-    if not (values.size and values.min() >= 0 and values.max() < np.inf):
-        raise UserError(f"{path}: a map's values must be finite and non-negative")
+    _check_limit(path, height, width)
+    return _checked(path, np.fromfile(path, f"<f{depth}").reshape(height, width).astype(np.float32, copy=False))
+
+
+def read_map(path: Path, size: Size | None = None) -> Tensor:
+    """An H×W map from any model, on the file's own scale. A `.bin` whose name gives no size has `size`, or is 2:1."""
+    suffix = path.suffix.lower()
+    if suffix == ".bin":
+        found = path.stat().st_size
+        height = math.isqrt(found // 8)
+        fits = size is not None and found == 4 * size[0] * size[1]
+        return read_bin(path, (height, 2 * height) if found == 8 * height**2 and not fits else size)
+    return _checked(path, _read_npy(path) if suffix == ".npy" else _read_grey(path))
+
+
+def _read_npy(path: Path) -> NDArray[Any]:
+    try:
+        # Mapping reads the header alone, and never unpickles.
+        values = np.lib.format.open_memmap(path, "r").squeeze()
+    except (ValueError, EOFError, SyntaxError, TokenError) as error:
+        raise UserError(f"{path}: not a whole .npy array of numbers ({one_line(error)})") from error
+    if values.ndim != 2 or values.dtype.kind not in "buif":
+        raise UserError(f"{path}: must hold one H×W map of real numbers, not {values.dtype} shaped {values.shape}")
+    _check_limit(path, *values.shape)
+    return np.array(values, np.float64 if np.result_type(values, np.float32).itemsize > 4 else np.float32, order="C")
+
+
+def _read_grey(path: Path) -> Map:
+    with open_picture(path) as picture:
+        image = picture.load()
+        if image.mode in ("L", "F") or image.mode.startswith("I"):
+            return np.array(image, np.float32)
+        red, green, blue, alpha = np.moveaxis(np.asarray(image.convert("RGBA")), -1, 0)
+    if max(np.abs(other.astype(np.int16) - green).max() for other in (red, blue)) > LARGEST_TINT:
+        raise UserError(f"{path}: is in colour, like a photograph or a heat map; save the map in grey or as .npy")
+    if alpha.min() < 255:
+        raise UserError(f"{path}: is partly transparent; save the map in plain grey or as .npy")
+    return green.astype(np.float32)
+
+
+def _check_limit(path: Path, height: int, width: int) -> None:
+    if height > LARGEST[0] or width > LARGEST[1]:
+        raise UserError(f"{path}: {width}×{height} is past the limit of {LARGEST[1]}×{LARGEST[0]}; scale it down")
+
+
+def _checked(path: Path, values: NDArray[Any]) -> Tensor:
+    if not values.size:
+        raise UserError(f"{path}: holds no values")
+    if not (values.min() >= 0 and values.max() < np.inf):
+        span = f"{values.min():g} to {values.max():g}"
+        raise UserError(f"{path}: a map's values must be finite and non-negative, but run from {span}")
     return torch.from_numpy(values)
 
 

@@ -2,7 +2,9 @@
 
 import math
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from omnisal.metrics.weighted import Weighted
@@ -10,7 +12,7 @@ from omnisal.metrics.weighted import Weighted
 BUCKET_BITS = 16
 
 
-def weight_below_and_at(pred: Weighted, values: Tensor) -> tuple[Tensor, Tensor]:
+def _weight_below_and_at(pred: Weighted, values: Tensor) -> tuple[Tensor, Tensor]:
     """For each of some float64 values, the weight of the pixels that are lower, and of those that are equal."""
     levels, level_of = values.unique(return_inverse=True)
     # A pixel's bin is the number of edges that it reaches: even between two levels, odd on one.
@@ -42,17 +44,18 @@ def ranked_area(pred: Weighted, values: Tensor, counts: Tensor) -> Tensor:
     """The mean, over fixations, of the weight that lies below the fixated value, plus half of that level with it."""
     if not values.numel():
         return values.new_tensor(math.nan)
-    below, level = weight_below_and_at(pred, values)
+    below, level = _weight_below_and_at(pred, values)
     return ((below + level / 2) * counts).sum() / counts.sum()
 
 
-def judd_area(pred: Weighted, values: Tensor) -> Tensor:
-    """Judd's curve over equally weighted pixels, which has a point for each fixated one. Ties count against it."""
-    pixels, fixated = pred.values.numel(), values.numel()
-    if not (0 < fixated < pixels and pred.has_range):
-        return values.new_tensor(math.nan)
-    reached = pixels * (1 - weight_below_and_at(pred, values.flatten().sort(descending=True).values)[0])
-    hits = torch.arange(1, fixated + 1).to(reached)
-    start, end = reached.new_zeros(1), reached.new_ones(1)
-    false_positives = (reached.round() - hits) / (pixels - fixated)
-    return torch.trapezoid(torch.cat([start, hits / fixated, end]), torch.cat([start, false_positives, end]))
+def judd_area(ordered: NDArray[np.floating], values: NDArray[np.floating]) -> float:
+    """Judd's curve, which has a point for each fixated value, over all pixels in ascending order.
+
+    Ties count against the prediction, so a flat map has no meaningful area.
+    """
+    pixels, fixated = len(ordered), len(values)
+    if not (0 < fixated < pixels and ordered[0] < ordered[-1]):
+        return math.nan
+    reached = pixels - ordered.searchsorted(np.sort(values)[::-1])
+    hits = np.arange(1, fixated + 1)
+    return float(np.trapezoid(np.r_[0, hits / fixated, 1], np.r_[0, (reached - hits) / (pixels - fixated), 1]))

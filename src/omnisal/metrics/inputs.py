@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import ArrayLike
 from torch import Tensor
 
@@ -13,12 +14,14 @@ from omnisal.sphere.area import size_of
 from omnisal.sphere.directions import Size
 
 MapLike = ArrayLike | Tensor
+BOXED_ABOVE = 2048
 
 
 def as_map(values: MapLike, name: str) -> Tensor:
     """One checked H×W map, in float32 where that loses nothing and otherwise in float64. It may share memory."""
     if isinstance(values, Tensor):
-        tensor = values.detach().to(torch.float32 if values.itemsize <= 2 or values.dtype == torch.float32 else float)
+        narrow = values.itemsize <= 2 or values.dtype == torch.float32
+        tensor = values.detach().to(torch.float32 if narrow else torch.float64)
     else:
         array = np.asarray(values)
         tensor = torch.from_numpy(np.require(array, np.result_type(array, np.float32).type, "CAW"))
@@ -42,7 +45,11 @@ def at_size(saliency: Tensor, size: Size) -> Tensor:
     """One map at another size. Rounding must not give a flat map a pattern, so the range is kept."""
     if size_of(saliency) == size:
         return saliency
-    return resize(saliency.double(), size).clamp(saliency.min().item(), saliency.max().item()).contiguous()
+    low, high = saliency.min().item(), saliency.max().item()
+    # The exact resize copies its input several times, so the largest maps are averaged in boxes first.
+    if len(saliency) > (rows := max(BOXED_ABOVE, 2 * size[0])):
+        saliency = F.adaptive_avg_pool2d(saliency[None], (rows, 2 * rows))[0]
+    return resize(saliency.double(), size).clamp(low, high).contiguous()
 
 
 @dataclass

@@ -33,12 +33,10 @@ def _sines(saliency: Tensor) -> Tensor:
 
 
 def _times_sines(saliency: Tensor) -> Tensor:
-    return _float64_copy(saliency).mul_(_sines(saliency))
-
-
-def _float64_copy(saliency: Tensor) -> Tensor:
-    # NumPy asks for huge pages, which makes a large new array several times cheaper than torch's.
-    return torch.from_numpy(saliency.numpy().astype(float)) if saliency.is_cpu else saliency.to(float, copy=True)
+    if saliency.is_cpu:
+        # NumPy widens and multiplies in one pass, into huge pages, which are cheaper to come by.
+        return torch.from_numpy(saliency.numpy() * _sines(saliency).numpy())
+    return saliency * _sines(saliency)
 
 
 class Published(Comparison):
@@ -79,8 +77,9 @@ class Published(Comparison):
         values, _ = self.marks.read(self.searched.values)
         return formulas.standard_score(self.searched, values, torch.ones_like(values))
 
-    def auc_judd(self) -> Tensor:
-        return auc.judd_area(self.searched, self.marks.read(self.searched.values)[0])
+    def auc_judd(self) -> float:
+        values = self.searched.values.numpy(force=True).ravel()
+        return auc.judd_area(np.sort(values), values[self.marks.pixels.numpy()])
 
 
 class Salient2017(Published):
@@ -118,14 +117,16 @@ class Salient2018(Published):
         # The added ε would turn a picture without gaze into an even truth.
         return formulas.divergence(self.p, self.g, self.epsilon, symmetric=True).where(self.gt.amax() > 0, math.nan)
 
-    def auc_judd(self) -> Tensor:
+    def auc_judd(self) -> float:
         # Rounding makes and breaks ties between mirrored rows, so these are the original's steps, down to NumPy's sum.
-        total = float(self.p.values.numpy(force=True).sum())
-        low, high = self.p.low / total, self.p.high / total
-        if not high > low:
-            return low.new_tensor(math.nan)
-        ranged = _float64_copy(self.p.values).div_(total).sub_(low).div_(high - low)
-        return auc.judd_area(_evenly(ranged), self.marks.read(ranged)[0])
+        total = self.p.values.numpy(force=True).sum()
+        values = self.p.values.numpy(force=True).ravel() / total
+        low, high = self.p.low.item() / total, self.p.high.item() / total
+        values -= low
+        values /= (high - low) or 1
+        fixated = values[self.marks.pixels.numpy()]
+        values.sort()
+        return auc.judd_area(values, fixated)
 
 
 class Toolbox(Published):

@@ -1,0 +1,133 @@
+"""The result of `omnisal score` as text, as a spreadsheet and as a page."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader
+
+from omnisal.errors import UserError
+from omnisal.io.files import write_json, write_text
+
+Result = dict[str, Any]
+Table = list[list[str]]
+
+INDEX, JSON, CSV = "index.html", "scores.json", "scores.csv"
+GENERATOR = "omnisal score"
+PARTS = {"against": "against", "prior": "latitude prior", "ceiling": "other observers"}
+MOST_NAMED = 12
+
+
+def heading(result: Result) -> str:
+    """What the scores depend on, besides the maps."""
+    sources = ["the data set's own maps"] if result["maps_from_files"] else []
+    sources += [f"σ = {result['sigma']:g}°"] if result["sigma"] else []
+    size = "at {}×{}".format(*result["map_size"]) if result["map_size"] else "at each picture's size"
+    split = "all splits" if result["split"] == "all" else f"{result['split']} split"
+    return f"{result['protocol']} protocol, {result['data']} data, {split}, {' or '.join(sources)}, {size}"
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def picture_table(result: Result) -> Table:
+    rows = [[label, *map(_number, scores.values())] for label, scores in result["images"].items()]
+    return [["picture", *result["mean"]], *rows]
+
+
+def summary_table(result: Result) -> Table:
+    table = [["", *result["mean"]]]
+
+    def add(label: str, part: Result, with_missing: bool = True) -> None:
+        table.append([f"{label} ({part['pictures']})", *map(_number, part["mean"].values())])
+        spans = ("-" if span is None else "{:.3f}..{:.3f}".format(*span) for span in part["intervals"].values())
+        table.append([f"  {result['confidence']:.0%} interval", *spans])
+        if with_missing and any(part["missing"].values()):
+            table.append(["  missing", *map(str, part["missing"].values())])
+
+    add("mean", result)
+    for key, label in PARTS.items():
+        if result[key]:
+            add(label, result[key], with_missing=key == "against")
+    if difference := result["difference"]:
+        add("paired difference", difference)
+        tallies = zip(difference["better"].values(), difference["worse"].values(), strict=True)
+        table.append(["  better : worse", *(f"{better} : {worse}" for better, worse in tallies)])
+        table.append(["  p", *("-" if p is None else f"{p:.2g}" for p in difference["p_value"].values())])
+    return table
+
+
+def remarks(result: Result, most: int | None = None) -> list[str]:
+    """What was left out, with at most `most` names in a line."""
+    named = {}
+    for model in filter(None, (result, result["against"])):
+        named[f"Maps in {model['predictions']} without a picture"] = model["unpaired"]["maps"]
+        named[f"Pictures without a map in {model['predictions']}"] = model["unpaired"]["pictures"]
+    lines = []
+    for label, names in (named | result["notes"]).items():
+        if names:
+            rest = f" and {len(names) - most} more" if most and len(names) > most else ""
+            lines.append(f"{label}: {', '.join(names[:most])}{rest}")
+    if against := result["against"]:
+        lines.append(f"The difference is {result['predictions']} minus {against['predictions']}.")
+    return lines
+
+
+def failures(result: Result) -> list[str]:
+    return result["failed"] + (result["against"]["failed"] if result["against"] else [])
+
+
+def as_text(result: Result) -> str:
+    pictures, summary = picture_table(result), summary_table(result)
+    widths = [max(map(len, column)) for column in zip(*pictures, *summary, strict=True)]
+
+    def line(row: list[str]) -> str:
+        return "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+
+    return "\n".join([heading(result), "", *map(line, pictures), "", *map(line, summary), *remarks(result, MOST_NAMED)])
+
+
+def check_output(out: Path) -> None:
+    index = out / INDEX
+    if not (index.exists() and f'content="{GENERATOR}"'.encode() in index.read_bytes()):
+        for file in (index, out / JSON, out / CSV):
+            if file.exists():
+                raise UserError(f"{file}: not written by {GENERATOR}, and would be overwritten; choose another folder")
+    out.mkdir(parents=True, exist_ok=True)
+
+
+def write_scores(out: Path, result: Result) -> None:
+    check_output(out)
+    templates = Environment(loader=PackageLoader("omnisal.report", "."), autoescape=True, trim_blocks=True)
+    page = templates.get_template("scores.html").render(
+        generator=GENERATOR,
+        title=result["predictions"],
+        heading=heading(result),
+        tables={"Means": summary_table(result), "Pictures": picture_table(result)},
+        remarks=remarks(result),
+        failures=failures(result),
+    )
+    # The page comes first, because it marks the other two as ours.
+    write_text(out / INDEX, page)
+    write_json(out / JSON, result)
+    write_text(out / CSV, _as_csv(result))
+
+
+def _as_csv(result: Result) -> str:
+    parts = {"": result} | {f"{key}_": result[key] for key in PARTS if result[key]}
+    columns = [(prefix, name) for prefix in parts for name in result["mean"]]
+    context = ["protocol", "data", "split", "sigma"]
+    text = io.StringIO()
+    rows = csv.writer(text)
+    rows.writerow(["image", *(prefix + name for prefix, name in columns), *context])
+    for label in result["images"]:
+        scores = (parts[prefix]["images"].get(label, {}).get(name) for prefix, name in columns)
+        rows.writerow(map(_as_cell, [label, *scores, *(result[key] for key in context)]))
+    return text.getvalue()
+
+
+def _as_cell(value: Any) -> Any:
+    """A spreadsheet would run a name that begins like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -1,0 +1,80 @@
+"""Which file in a folder of maps belongs to which picture."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from omnisal.data.names import PictureNames
+from omnisal.data.pictures import ViewedPicture
+from omnisal.errors import UserError
+from omnisal.io.maps import MAP_SUFFIXES
+
+OVERLAY = ".overlay.jpg"
+BIN_ENDING = re.compile(r"_\d+x\d+_(?:16|32|64)b$", re.IGNORECASE)
+MAP_ENDING = re.compile(r"[_.-](?:sal|salmap|saliency|pred|prediction|map)$", re.IGNORECASE)
+NUMBERED = re.compile(r"(?:P|SHE?|(?:HE?)?salmap_)?(\d+)(?:_\d+x\d+)?", re.IGNORECASE)
+
+
+@dataclass
+class Pairs:
+    files: dict[str, Path]
+    """By picture name."""
+    strays: list[str]
+    """The files that belong to no picture."""
+
+
+def pair_maps(folder: Path, pictures: Sequence[ViewedPicture]) -> Pairs:
+    """Pair by the picture's name or, failing that, by its number. Of one map in several formats, the most exact."""
+    if not folder.is_dir():
+        raise UserError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}; name a folder of maps")
+    maps = sorted(file for file in folder.iterdir() if _is_map(file))
+    if not maps:
+        raise UserError(f"{folder}: no maps in this folder ({', '.join(MAP_SUFFIXES)})")
+    names = PictureNames({picture.name: picture.file for picture in pictures})
+    by_number = defaultdict(list)
+    for picture in pictures:
+        if match := NUMBERED.fullmatch(picture.name):
+            by_number[int(match[1])].append(picture.name)
+
+    def owner(file: Path) -> str | None:
+        bare = MAP_ENDING.sub("", _stem(file))
+        for written in (file.stem, _stem(file), bare):
+            if name := names.find(written, str(file)):
+                return name
+        numbered = by_number[int(match[1])] if (match := NUMBERED.fullmatch(bare)) else []
+        if len(numbered) > 1:
+            raise UserError(f"{file}: could belong to {' or '.join(numbered)}; give it the picture's exact name")
+        return numbered[0] if numbered else None
+
+    found = defaultdict(list)
+    for file in maps:
+        found[owner(file)].append(file)
+    files = {name: _most_exact(candidates, name) for name, candidates in found.items() if name}
+    if not files:
+        example = f"the map for {pictures[0].file.name} could be called {pictures[0].file.stem}.npy"
+        raise UserError(f"{folder}: no file belongs to a picture of the data set, not even {maps[0].name}; {example}")
+    return Pairs(files, [file.name for file in found[None]])
+
+
+def _is_map(file: Path) -> bool:
+    name = file.name.lower()
+    return file.suffix.lower() in MAP_SUFFIXES and not (name.startswith(".") or name.endswith(OVERLAY) or file.is_dir())
+
+
+def _stem(file: Path) -> str:
+    return BIN_ENDING.sub("", file.stem)
+
+
+def _most_exact(files: list[Path], picture: str) -> Path:
+    best, *others = sorted(files, key=_rank)
+    for other in others:
+        # Under another name it may be another model's map.
+        if _rank(other) == _rank(best) or _stem(other).casefold() != _stem(best).casefold():
+            raise UserError(f"{best} and {other.name} both belong to picture {picture}; keep one")
+    return best
+
+
+def _rank(file: Path) -> int:
+    return MAP_SUFFIXES[file.suffix.lower()]
