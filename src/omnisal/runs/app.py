@@ -1,12 +1,12 @@
 """`omnisal train` and `omnisal evaluate` as Hydra apps."""
 
 import os
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import hydra
+from hydra._internal.utils import get_args_parser
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
@@ -15,13 +15,15 @@ from omegaconf.errors import OmegaConfBaseException
 
 from omnisal.errors import UserError, one_line
 from omnisal.runs.config import resolve
+from omnisal.runs.ranks import is_first_rank
+from omnisal.runs.sweep import CONFIGS, Sweep
 
 
 def run_app(command: str, arguments: Sequence[str]) -> None:
     """Run `train` or `evaluate` with Hydra's command-line arguments."""
     command_line = sys.argv
 
-    problems: list[str] = []
+    problems: list[Exception] = []
 
     def job(config: DictConfig) -> None:
         # Lightning starts the other ranks by replaying the command line.
@@ -30,16 +32,22 @@ def run_app(command: str, arguments: Sequence[str]) -> None:
         try:
             _run_job(command, config)
         except UserError as error:
-            problems.append(str(error))
+            problems.append(error)
         except OmegaConfBaseException as error:
-            problems.append(f"{error.full_key}: {str(error).splitlines()[0]}")
+            problems.append(UserError(f"{error.full_key}: {str(error).splitlines()[0]}"))
 
     sys.argv = [f"omnisal {command}", *arguments]
     # Without this, Hydra prints errors itself, at length.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     try:
-        hydra.main("pkg://omnisal.conf", command, version_base="1.3")(job)()
+        single_run = hydra.main(CONFIGS, command, version_base="1.3")(job)
+        if sweep := _sweep_of(command):
+            sweep.run()
+        else:
+            single_run()
     except MissingConfigException as error:
+        if str(error.missing_cfg_file).startswith(("hydra/launcher/submitit_", "hydra/launcher/joblib")):
+            raise UserError(f"no config named {error.missing_cfg_file}; pip install 'omnisal[cluster]'") from error
         choices = f"; choose from {', '.join(error.options)}" if error.options else ""
         raise UserError(f"no config named {error.missing_cfg_file}{choices}") from error
     except HydraException as error:
@@ -49,32 +57,29 @@ def run_app(command: str, arguments: Sequence[str]) -> None:
     finally:
         sys.argv = command_line
     if problems:
-        raise UserError("; ".join(problems))
+        raise problems[0]
 
 
 def _run_job(command: str, config: DictConfig) -> None:
     job = HydraConfig.get()
-    folder = Path(job.runtime.output_dir)
     if job.mode == RunMode.MULTIRUN:
-        _run_in_own_process(command, folder)
-    elif command == "train":
-        from omnisal.runs.train import train
-
-        train(resolve(config), folder)
-    else:
+        # Ranks that replayed a sweep's command line would each start at its first job, and mix configs.
+        raise UserError("hydra.mode: start a sweep with -m")
+    folder = Path(job.runtime.output_dir)
+    if command == "evaluate":
         from omnisal.runs.evaluate import evaluate
 
         evaluate(resolve(config), folder)
+    # A fusion is one process's work, however many were started.
+    elif "fusion" not in config or is_first_rank():
+        from omnisal.runs.train import train
+
+        train(resolve(config), folder)
 
 
-def _run_in_own_process(command: str, folder: Path) -> None:
-    """Ranks that replayed a sweep's command line would each start at its first job, and mix configs."""
-    job = HydraConfig.get()
-    folders = [
-        f"--config-dir={source.path}" for source in job.runtime.config_sources if source.provider == "command-line"
-    ]
-    print(f"Job {job.job.num}: {' '.join(job.overrides.task)}", flush=True)
-    quoted = str(folder).replace("'", "\\'")
-    overrides = [*job.overrides.task, f"hydra.run.dir='{quoted}'"]
-    if subprocess.run([sys.executable, "-m", "omnisal", command, *folders, *overrides], check=False).returncode:
-        raise UserError(f"job {job.job.num} failed: {' '.join(job.overrides.task)}")
+def _sweep_of(command: str) -> Sweep | None:
+    options = get_args_parser().parse_args()
+    if options.help or options.hydra_help or options.cfg or options.info or options.shell_completion:
+        return None
+    sweep = Sweep(command, options)
+    return sweep if options.multirun or sweep.is_set_in_config() else None

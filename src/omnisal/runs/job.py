@@ -60,6 +60,16 @@ def run_here(work: Callable[[], object], folder: Path) -> Status:
     return _recorded(attempt, folder)
 
 
+def record_failure(error: Exception, folder: Path) -> Status:
+    """For a job that could not be started, or that died without a word."""
+
+    def attempt() -> str:
+        write_text(folder / TRACEBACK, _report(error))
+        return _headline(error)
+
+    return _recorded(attempt, folder)
+
+
 def run_in_process(
     command: str, overrides: Sequence[str], folder: Path, environment: Mapping[str, str] | None = None
 ) -> Status:
