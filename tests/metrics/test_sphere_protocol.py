@@ -124,3 +124,12 @@ def test_a_map_of_several_blocks_follows_the_definitions():
     expected = by_the_definitions(pred, gt, fixations)
     del expected["information_gain"]
     assert score(pred, gt, fixations) == pytest.approx(expected)
+
+
+def test_scoring_leaves_the_number_of_threads_as_it_was():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    score(*random_case(0, height=200))
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert after == 2

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from omnisal.metrics import auc, formulas
 from omnisal.metrics.inputs import Fixations, at_size
-from omnisal.metrics.weighted import Weighted
+from omnisal.metrics.weighted import Weighted, threads_for
 from omnisal.sphere import area_weights
 from omnisal.sphere.area import size_of
 from omnisal.sphere.directions import Size
@@ -55,7 +55,10 @@ class Comparison(ABC):
 
     def measure(self, name: str) -> float:
         """NaN for a measure that the protocol lacks or the maps do not define."""
-        return float(getattr(self, name)()) if name in self.measures else torch.nan
+        if name not in self.measures:
+            return torch.nan
+        with threads_for(self.pred):
+            return float(getattr(self, name)())
 
 
 class Sphere(Comparison):

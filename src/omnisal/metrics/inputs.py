@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from omnisal.metrics.weighted import threads_for
 from omnisal.sphere import resize
 from omnisal.sphere.area import size_of
 from omnisal.sphere.directions import Size
@@ -24,10 +25,11 @@ def as_map(values: MapLike, name: str) -> Tensor:
         tensor = values.detach().to(torch.float32 if narrow else torch.float64)
     else:
         array = np.asarray(values)
-        tensor = torch.from_numpy(np.require(array, np.result_type(array, np.float32).type, "CAW"))
+        tensor = torch.from_numpy(np.require(array, np.result_type(array, np.float32).type, ["C", "A", "W"]))
     _check_shape(tuple(tensor.shape), name)
     tensor = tensor.contiguous()
-    _check_range(float(tensor.amin()), float(tensor.amax()), name)
+    with threads_for(tensor):
+        _check_range(float(tensor.amin()), float(tensor.amax()), name)
     return tensor
 
 

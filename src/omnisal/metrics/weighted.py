@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,20 @@ PIXELS = (-2, -1)
 FLAT_RANGE = 4 * torch.finfo(torch.float32).eps
 # Temporaries of this many values stay in the processor's cache.
 BLOCK = 2**16
+
+
+@contextmanager
+def threads_for(saliency: Tensor) -> Iterator[None]:
+    """One thread for a map that is summed in blocks: on a busy machine, threads wait for each other at every step."""
+    threads = torch.get_num_threads()
+    serial = threads > 1 and saliency.is_cpu and saliency.numel() > BLOCK
+    if serial:
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        if serial:
+            torch.set_num_threads(threads)
 
 
 def weighted_sum(maps: Tensor, weights: Tensor) -> Tensor:

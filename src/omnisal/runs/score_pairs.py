@@ -43,7 +43,8 @@ def pair_maps(folder: Path, pictures: Sequence[ViewedPicture]) -> Pairs:
         for written in (file.stem, _stem(file), bare):
             if name := names.find(written, str(file)):
                 return name
-        numbered = by_number[int(match[1])] if (match := NUMBERED.fullmatch(bare)) else []
+        number = NUMBERED.fullmatch(bare)
+        numbered = by_number[int(number[1])] if number else []
         if len(numbered) > 1:
             raise UserError(f"{file}: could belong to {' or '.join(numbered)}; give it the picture's exact name")
         return numbered[0] if numbered else None
