@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from hydra import compose, initialize_config_module
 from scipy.spatial.transform import Rotation
 
-from omnisal.runs.config import resolve
+from omnisal.runs.config import compose_config, resolve
 
 REPOSITORY = Path(__file__).parents[1]
 SHARED = REPOSITORY.parent / "shared" / "data"
@@ -61,8 +60,7 @@ def channels_last(images):
 
 
 def config_of(*overrides, app="train"):
-    with initialize_config_module("omnisal.conf", version_base="1.3"):
-        return resolve(compose(app, [*QUIET, *overrides]))
+    return resolve(compose_config(app, [*QUIET, *overrides]))
 
 
 def omnisal(*arguments, **options):

@@ -9,4 +9,4 @@ defaults:
   - override /optim: salgan
 
 trainer:
-  max_epochs: ${scaled:1,6,15}
+  max_epochs: ${scaled:1,12,15}

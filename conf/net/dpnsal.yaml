@@ -1,5 +1,5 @@
 _target_: omnisal.nets.two_scale.TwoScaleNet
-backbone: ${scaled:test_resnet,resnet18.a1_in1k,dpn131.mx_in1k}
+backbone: ${scaled:test_resnet,mobilenetv3_large_100.ra_in1k,dpn131.mx_in1k}
 pretrained: ${scaled:false,true,true}
 frozen: false
 head: dpnsal

@@ -3,7 +3,7 @@
 views:
   _target_: omnisal.sphere.view_sets.view_sets
   layout: grid
-  step: ${scaled:90,45,45}
+  step: ${scaled:60,45,45}
   fov: 100
   size: ${scaled:32,128,500}
   merged_fov: null

@@ -7,7 +7,8 @@ import torch
 from PIL import Image
 
 from omnisal.data import panoramas
-from omnisal.data.batch import PanoramaBatch
+from omnisal.data.batch import Batch, PanoramaBatch
+from omnisal.data.flat import FlatDataModule
 from omnisal.data.panoramas import PanoramaDataModule
 from omnisal.errors import UserError
 from omnisal.metrics import score
@@ -65,7 +66,7 @@ def test_picture_map_and_fixations_stay_together_through_augmentation_and_cuttin
         seen = truth.fixations.sum((1, 2)).nonzero()[:, 0]
         assert len(seen) > 0
         for view in seen:
-            assert np.abs(peak(batch.crops.flatten(0, 1)[view, 0]) - peak(truth.fixations[view])).max() <= 2
+            assert np.abs(peak(batch.crops[0].flatten(0, 1)[view, 0]) - peak(truth.fixations[view])).max() <= 2
             assert np.abs(peak(truth.density[view]) - peak(truth.fixations[view])).max() <= 2
     assert len(yaws) > 8
 
@@ -122,7 +123,7 @@ def test_the_real_gaze_gives_the_reference_scores_of_the_latitude_prior():
         vars(data).pop("splits", None)
         prior = data.latitude_prior()
         pictures = map(data.picture, data.splits["test"])
-        rows += [score(prior, picture.density[0], picture.fixation_counts()[0]) for picture in pictures]
+        rows += [score(prior, picture.density[0], picture.truth(data.map_size).fixations[0]) for picture in pictures]
     means = {name: np.mean([row[name] for row in rows]) for name in ("nss", "auc_judd", "cc", "kld")}
     assert means == pytest.approx({"nss": 0.645, "auc_judd": 0.665, "cc": 0.443, "kld": 0.526}, abs=0.01)
 
@@ -133,3 +134,25 @@ def test_a_picture_without_fixations_can_be_batched(spot):
     data = PanoramaDataModule(spot, views, 32, mirror=True)
     truth = data.for_training(next(iter(data.train_dataloader()))).truth_in_views(views, (4, 4))
     assert torch.equal(truth.fixations, torch.zeros(6, 4, 4))
+
+
+def test_flat_pictures_and_their_gaze_are_mirrored_together():
+    data = FlatDataModule(synthetic_scenes=3, size=(48, 64), map_size=(24, 32))
+    batch = Batch.collate([data.picture(0), data.picture(1)])
+    mirrored = batch.mirrored(torch.tensor([True, False]))
+    before, after = batch.truth((24, 32)), mirrored.truth((24, 32))
+    assert score(before.density[0], before.density[0], before.fixations[0])["nss"] > 1
+    for name in ("density", "fixations"):
+        assert torch.equal(
+            getattr(after, name), torch.stack([getattr(before, name)[0].flip(-1), getattr(before, name)[1]])
+        )
+    assert torch.equal(mirrored.pictures[0], batch.pictures[0].flip(-1))
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=needs_data(name)) for name in ("osie", "salicon-sample")])
+def test_real_flat_data_is_served_and_refused_as_panoramas(name):
+    batch = next(iter(FlatDataModule(SHARED / name, batch_size=2).train_dataloader()))
+    assert batch.pictures.shape == (2, 3, 192, 256)
+    assert score(batch.density[0], batch.density[0], batch.truth((96, 128)).fixations[0])["auc_judd"] > 0.75
+    with pytest.raises(UserError, match="experiment=pretrain"):
+        _ = PanoramaDataModule(SHARED / name).splits

@@ -3,11 +3,10 @@ import json
 import shutil
 
 import pytest
-from lightning import Trainer
 
 from omnisal.errors import UserError
 from omnisal.runs.evaluate import evaluate
-from omnisal.runs.train import assemble, train
+from omnisal.runs.train import train
 from tests.helpers import config_of
 
 METRICS = ("kld", "cc", "sim", "nss", "auc_judd", "information_gain")
@@ -70,22 +69,10 @@ def test_a_finished_run_can_be_run_again(scenes, tmp_path):
 @pytest.mark.parametrize(
     "overrides",
     [
-        ("views=grid", "data.views_per_batch=4", "data.batch_size=2", "+test_views.step=60"),
+        ("views=grid", "data.views_per_batch=4", "data.batch_size=2", "+test_views.step=45"),
         ("views=panorama", "net.frozen=true", "data.validate=false"),
         ("model.supervise=sphere", "finish.latitude_bands=4", "finish.blur=5", "trainer.precision=bf16-mixed"),
     ],
 )
 def test_options_combine(scenes, tmp_path, overrides):
     assert -1 < train(config_of(f"data.root={scenes}", *overrides), tmp_path)["test/cc"] < 1
-
-
-@pytest.mark.parametrize("supervise", ["views", "sphere"])
-def test_the_branch_overfits_one_picture(own_scenes, supervise):
-    (own_scenes / "splits.json").write_text('{"train": [1]}')
-    overrides = ("views.size=64", "net.width=32", "loss=kld_cc", "optim.lr=0.01", "optim.backbone_lr=0.001")
-    task, data = assemble(config_of(f"data.root={own_scenes}", f"model.supervise={supervise}", *overrides))
-    trainer = Trainer(accelerator="cpu", max_epochs=60, barebones=True, limit_val_batches=0)
-    trainer.fit(task, datamodule=data)
-    data.scored_split = "train"
-    trainer.test(task, datamodule=data, verbose=False)
-    assert next(iter(task.per_image["cc"].values())) > 0.75

@@ -7,4 +7,4 @@ defaults:
 views:
   fov: [100, 110, 120]
 trainer:
-  max_epochs: ${scaled:1,2,6}
+  max_epochs: ${scaled:1,3,6}

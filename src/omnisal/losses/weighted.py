@@ -64,7 +64,8 @@ class WeightedLoss(nn.Module):
         with torch.autocast(preds.device.type, enabled=False):
             preds = preds.float()
             if self.pool > 1:
-                preds = F.adaptive_avg_pool2d(preds, [max(2, side // self.pool) for side in preds.shape[-2:]])
+                height, width = (max(2, side // self.pool) for side in preds.shape[-2:])
+                preds = F.adaptive_avg_pool2d(preds, (height, width))
             terms = self.terms(preds, truth_at((preds.shape[-2], preds.shape[-1])))
         if self.training:
             self._record(torch.stack(list(terms.values())).detach().double())

@@ -1,6 +1,7 @@
 """Yamanaka's multi-scale estimation: one net at several angles, weighed pixel by pixel."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, Literal
 
 import torch
@@ -42,7 +43,7 @@ class Integrator(ViewPipeline):
             raise ValueError("views must share their directions and size")
         if not 1 <= attention_width <= 4096:
             raise ValueError(f"attention_width must be 1 to 4096 channels, not {attention_width}")
-        self.view_sets = sorted(views, key=lambda each: each.fov)
+        self.view_sets = [*sorted(views, key=attrgetter("fov"))]
         self.arch, self.attention_width = arch, attention_width
         self.attention = ScaleAttention(len(views), net.feature_channels, arch, attention_width)
 

@@ -100,7 +100,9 @@ def _on_whole_panorama(branch: Pipeline) -> Branch:
     """The same net, shown the panorama at the size of one view."""
     if not isinstance(branch, Branch):
         raise UserError("fusion.also_whole_panorama needs a plain branch first in fusion.branches")
-    return Branch(**branch.settings | {"views": WholePanorama(branch.view_sets[0].size)})
+    settings = branch.settings
+    settings["views"] = WholePanorama(branch.view_sets[0].size)
+    return Branch(**settings)
 
 
 def weight_grid(branches: int, steps: int) -> list[list[float]]:

@@ -34,7 +34,9 @@ def train(config: dict[str, Any], folder: Path) -> Summary:
     # Scores on what an earlier stage was trained on would not be held out.
     left_out = {split: data.leave_out(split, set(task.provenance.get("trained_on", []))) for split in ("val", "test")}
     savers = _checkpointers(folder, settings.select if data.splits["val"] else "last")
-    options = _trainer_options(task, settings) | ({} if data.splits["val"] else {"limit_val_batches": 0})
+    options: dict[str, Any] = _trainer_options(task, settings) | (
+        {} if data.splits["val"] else {"limit_val_batches": 0}
+    )
     run = Run(
         config, settings, make_trainer(settings, folder, savers, **options), data, source_files(settings.start_from)
     )

@@ -131,8 +131,9 @@ class TrainingTask(ScoringTask, ABC):
             self.log_shared(name, value)
         self.history.append({"epoch": self.current_epoch, **row})
         if self.adversary:
-            for schedule in self.trainer.lr_scheduler_configs:
-                schedule.scheduler.step()
+            schedulers: Any = self.lr_schedulers()
+            for scheduler in schedulers:
+                scheduler.step()
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint[HEADER_KEY] = header(describe(self.pipeline), self.provenance)
