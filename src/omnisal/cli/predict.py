@@ -20,7 +20,7 @@ def add_command(commands: Any) -> None:
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
     parser.add_argument("--model", default="fast", help="a shipped model, checkpoint or run folder (default: fast)")
     parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1, ... (default: a GPU if there is one)")
-    parser.add_argument("--size", type=_size, metavar="HxW", help="the maps' size (default: 512x1024)")
+    parser.add_argument("--size", type=map_size, metavar="HxW", help="the maps' size (default: 512x1024)")
     parser.add_argument(
         "--stereo",
         choices=["top-bottom", "side-by-side", "auto"],
@@ -32,7 +32,7 @@ def add_command(commands: Any) -> None:
     parser.set_defaults(run=run)
 
 
-def _size(text: str) -> tuple[int, int]:
+def map_size(text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"(\d+)[xX×](\d+)", text.strip())):
         raise argparse.ArgumentTypeError(f"expected HxW, such as 512x1024, not {text!r}")
     return int(match[1]), int(match[2])

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from omnisal.cli.predict import _size
+from omnisal.cli.predict import map_size
 from omnisal.errors import UserError
 
 PROTOCOLS = ("sphere", "salient360-2017", "salient360-2018", "toolbox", "odisal")
@@ -32,7 +32,7 @@ def add_command(commands: Any) -> None:
     add("--gaze", default="head+eye", choices=("head+eye", "head"), help="which gaze is the truth (default: head+eye)")
     add("--eyes", default="both", choices=("both", "left", "right"), help="which eye's fixations (default: both)")
     add("--sigma", type=float, metavar="DEGREES", help="build the true maps from the fixations, with this Gaussian")
-    add("--size", type=_size, metavar="HxW", help="score at this size (default: the true maps' or the protocol's)")
+    add("--size", type=map_size, metavar="HxW", help="score at this size (default: the true maps' or the protocol's)")
     add("--extra", action="store_true", help="add information gain, AUC-Borji and shuffled AUC")
     add("--no-baselines", dest="baselines", action="store_false", help="skip the prior and the other observers")
     add("--seed", type=int, default=0, help="for intervals and everything else that is drawn (default: 0)")

@@ -1,10 +1,14 @@
 """From a Hydra config to checked settings and built parts. Every error names its key."""
 
 import inspect
+from collections.abc import Sequence
 from pkgutil import resolve_name
 from typing import Any, TypeVar, get_type_hints
 
+from hydra import compose, initialize_config_module
+from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from omnisal.errors import UserError, one_line
@@ -20,6 +24,15 @@ def _scaled(smoke: Any, cpu: Any, paper: Any, *, _root_: DictConfig) -> Any:
 
 OmegaConf.register_new_resolver("if_equal", lambda a, b, then, other: then if a == b else other, replace=True)
 OmegaConf.register_new_resolver("scaled", _scaled, replace=True)
+
+
+def compose_config(command: str, overrides: Sequence[str]) -> DictConfig:
+    """The config that `omnisal train` or `evaluate` would compose."""
+    try:
+        with initialize_config_module("omnisal.conf", version_base="1.3"):
+            return compose(command, list(overrides))
+    except (HydraException, OmegaConfBaseException) as error:
+        raise UserError(one_line(error).split(" See https://")[0].split(" Config search path")[0]) from error
 
 
 def resolve(config: DictConfig) -> dict[str, Any]:
@@ -94,7 +107,8 @@ class Parts:
 def _parameters(target: Any) -> dict[str, tuple[Any, inspect.Parameter]]:
     """Each parameter with its type. A constructor's `**shared` stands for the parameters of its base class."""
     function = target.__init__ if inspect.isclass(target) else target
-    hints, found = get_type_hints(function), {}
+    hints = get_type_hints(function)
+    found: dict[str, tuple[Any, inspect.Parameter]] = {}
     for name, parameter in inspect.signature(target).parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD and inspect.isclass(target):
             owner = next(kind for kind in target.__mro__ if "__init__" in vars(kind))

@@ -1,0 +1,1 @@
+"""Regenerating the papers' tables from their definitions in `experiments/`."""
