@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from omnisal.nets.sample_norm import SampleNorm
 
-# Views go through in groups whose widest layer holds about this many values, which bounds a prediction's memory.
-GROUP_VALUES = 2**25
+# To bound a prediction's memory, views go through in groups of about this many hidden values.
+GROUP_VALUES = 2**23
 
 
 class ScaleAttention(nn.Module):
@@ -35,13 +35,15 @@ class ScaleAttention(nn.Module):
             raise ValueError(f"width must be 1 to 4096 channels, not {width}")
         self.scales, self.feature_channels, self.arch, self.width = scales, feature_channels, arch, width
         self.uses_features = arch in (3, 4)
-        hidden = [(3, width)] if arch in (1, 3) else [(1, width), (3, width), (1, 4 * width)]
-        self.depth = len(hidden) + 1
         inputs = feature_channels if self.uses_features else scales
-        for number, (kernel, outputs) in enumerate([*hidden, (1, scales)], 1):
-            self.add_module(f"conv{number}", nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2))
-            self.add_module(f"bn{number}", SampleNorm(outputs))
-            inputs = outputs
+        if arch in (1, 3):
+            self.conv1, self.bn1 = _layer(inputs, width, 3)
+            self.conv2, self.bn2 = _layer(width, scales, 1)
+        else:
+            self.conv1, self.bn1 = _layer(inputs, width, 1)
+            self.conv2, self.bn2 = _layer(width, width, 3)
+            self.conv3, self.bn3 = _layer(width, 4 * width, 1)
+            self.conv4, self.bn4 = _layer(4 * width, scales, 1)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -58,15 +60,26 @@ class ScaleAttention(nn.Module):
         if source is None:
             raise ValueError(f"features are needed by arch {self.arch}")
         size = maps.shape[-2:]
-        group = max(1, GROUP_VALUES // (4 * self.width * size[0] * size[1]))
+        group = max(1, GROUP_VALUES // (self.width * size[0] * size[1]))
         return torch.cat([self._logits(part, size) for part in source.split(group)]).float().softmax(1)
 
     def _logits(self, source: Tensor, size: torch.Size) -> Tensor:
-        layer = self.get_submodule
-        hidden = _convolve_resized(layer("conv1"), source, size) if self.uses_features else layer("conv1")(source)
-        for number in range(1, self.depth):
-            hidden = layer(f"conv{number + 1}")(layer(f"bn{number}")(hidden).relu_())
-        return layer(f"bn{self.depth}")(hidden)
+        hidden = self.bn1(_convolve_resized(self.conv1, source, size)).relu_()
+        if self.arch in (1, 3):
+            return self.bn2(self.conv2(hidden))
+        hidden = self.conv2(hidden)
+        hidden = self.bn2(hidden).relu_()
+        logits = self.conv4.bias[:, None, None]
+        # The wide layer goes a quarter at a time: whole, it takes 4 GB for one 500×500 map.
+        for start in range(0, 4 * self.width, self.width):
+            part = slice(start, start + self.width)
+            wide = self.bn3(F.conv2d(hidden, self.conv3.weight[part], self.conv3.bias[part]), part).relu_()
+            logits = logits + F.conv2d(wide, self.conv4.weight[:, part])
+        return self.bn4(logits)
+
+
+def _layer(inputs: int, outputs: int, kernel: int) -> tuple[Any, SampleNorm]:
+    return nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2), SampleNorm(outputs)
 
 
 def _convolve_resized(conv: Any, features: Tensor, size: torch.Size) -> Tensor:
@@ -74,6 +87,8 @@ def _convolve_resized(conv: Any, features: Tensor, size: torch.Size) -> Tensor:
 
     Each tap of a kernel only mixes channels, which commutes with resizing. So: mix, resize, shift and add.
     """
+    if features.shape[-2:] == size:
+        return conv(features)
     kernel, reach = conv.kernel_size[0], conv.padding[0]
     total = conv.bias[:, None, None]
     for row, column in product(range(kernel), repeat=2):

@@ -27,7 +27,7 @@ class Backbone(nn.Module):
         levels: which of the model's feature maps to give; the last three by default.
         pretrained: true for the model hub's weights, or a folder that holds `<name>/model.safetensors`.
         frozen: whether training leaves the weights alone.
-        options: further arguments of timm's `create_model`.
+        options: further arguments of `create_timm_model`.
     """
 
     mean: Tensor
@@ -96,13 +96,16 @@ def timm_config(name: str) -> Any:
     raise ValueError(f"backbone {name!r} is not a timm model; timm.list_models() names them")
 
 
-def create_timm_model(name: str, pretrained: bool | str, **options: Any) -> Any:
-    """A timm model with random weights, the hub's, or a folder's. Weights that cannot be had are an error."""
+def create_timm_model(name: str, pretrained: bool | str, stored_as: str | None = None, **options: Any) -> Any:
+    """A timm model with random weights, the hub's, or a folder's. Weights that cannot be had are an error.
+
+    `stored_as` is the weights' name in the folder, where that is not the model's.
+    """
     timm_config(name)
     if isinstance(pretrained, str):
-        file = Path(pretrained).expanduser() / name / "model.safetensors"
+        file = Path(pretrained).expanduser() / (stored_as or name) / "model.safetensors"
         if not file.is_file():
-            raise ValueError(f"pretrained weights for {name} are missing: expected {file}")
+            raise ValueError(f"pretrained weights for {stored_as or name} are missing: expected {file}")
         options["pretrained_cfg_overlay"] = {"file": str(file)}
     try:
         return timm.create_model(name, pretrained=bool(pretrained), **options)

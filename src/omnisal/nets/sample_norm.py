@@ -14,13 +14,14 @@ class SampleNorm(nn.BatchNorm2d):
         super().__init__(channels, eps)
         self.act: nn.Module = nn.Identity()
 
-    def forward(self, maps: Tensor) -> Tensor:
+    def forward(self, maps: Tensor, channels: slice = slice(None)) -> Tensor:
+        """`channels` says which of the layer's channels `maps` holds."""
+        weight, bias = self.weight[channels], self.bias[channels]
         if maps.shape[-2:] == (1, 1):
-            return self.act(
-                F.batch_norm(maps, self.running_mean, self.running_var, self.weight, self.bias, eps=self.eps)
-            )
+            mean, variance = self.get_buffer("running_mean")[channels], self.get_buffer("running_var")[channels]
+            return self.act(F.batch_norm(maps, mean, variance, weight, bias, eps=self.eps))
         # On the CPU, the kernel for channels-last maps loses a small variance beside a large mean.
-        return self.act(F.group_norm(maps.contiguous(), self.num_features, self.weight, self.bias, self.eps))
+        return self.act(F.group_norm(maps.contiguous(), maps.shape[1], weight, bias, self.eps))
 
 
 def use_sample_statistics(model: nn.Module) -> None:
