@@ -5,7 +5,7 @@ import os
 import sys
 from typing import NoReturn
 
-from omnisal.cli import data, predict
+from omnisal.cli import dashboard, data, importing, predict, reproduce, score
 from omnisal.errors import UserError
 
 HYDRA_APPS = {"train": "train a model", "evaluate": "score a trained model on a data set"}
@@ -20,10 +20,25 @@ def make_parser() -> Parser:
     parser = Parser(prog="omnisal", description="Predict where people look in 360° images.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     predict.add_command(commands)
+    score.add_command(commands)
     for name, summary in HYDRA_APPS.items():
         commands.add_parser(name, help=summary)
+    reproduce.add_command(commands)
+    importing.add_command(commands)
     data.add_command(commands)
+    dashboard.add_command(commands)
     return parser
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = make_parser()
+    options, rest = parser.parse_known_args(arguments)
+    # argparse takes positional words in one stretch only, but overrides may follow the options.
+    if hasattr(options, "words") and not any(word.startswith("-") for word in rest):
+        options.words += rest
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    return options
 
 
 def main() -> None:
@@ -35,7 +50,7 @@ def main() -> None:
 
             run_app(arguments[0], arguments[1:])
         else:
-            options = make_parser().parse_args(arguments)
+            options = parse(arguments)
             options.run(options)
     except UserError as error:
         sys.exit(f"omnisal: {error}")

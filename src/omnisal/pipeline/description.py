@@ -10,6 +10,7 @@ from torch import nn
 from omnisal.errors import UserError, one_line
 from omnisal.io.checkpoints import Checkpoint, read_checkpoint
 from omnisal.nets.bias import Bias, LearntBias, MeanMapBias
+from omnisal.nets.deepgaze import DeepGazeIIE
 from omnisal.nets.finish import SphereFinish
 from omnisal.nets.planar import PlanarNet
 from omnisal.nets.readout import ReadoutNet
@@ -35,6 +36,7 @@ KINDS: dict[str, type[nn.Module]] = {
     "readout": ReadoutNet,
     "salgan": SalGAN,
     "two_scale": TwoScaleNet,
+    "deepgaze_iie": DeepGazeIIE,
     "no_bias": Bias,
     "mean_map_bias": MeanMapBias,
     "learnt_bias": LearntBias,
