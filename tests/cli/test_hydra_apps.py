@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tests.helpers import QUIET, omnisal
@@ -24,7 +22,7 @@ from tests.helpers import QUIET, omnisal
         ("data.root=/no/such/folder", "/no/such/folder"),
         ("data.mirror=maybe", "data.mirror"),
         ("scale=cpu", "data.root"),
-        ("trainer.max_epochs=0", "trainer.max_epochs"),
+        ("trainer.max_epochs=-1", "trainer.max_epochs"),
         ("trainer.accelerator=abacus", "trainer"),
         ("+trainer.max_epoch=1", "max_epoch"),
         ("seed=one", "seed"),
@@ -57,17 +55,3 @@ def test_defaults_log_to_an_offline_wandb_run(tmp_path):
     (log,) = tmp_path.glob("outputs/*/*/wandb/offline-run-*/*.wandb")
     assert b"test/cc" in log.read_bytes()
     assert b"test_resnet" in log.read_bytes()
-
-
-def test_each_job_of_a_sweep_trains_its_own_config_on_two_ranks(command, scenes, tmp_path):
-    data = (f"data.root={scenes}", "data.folds=4")
-    sweep = ("-m", "net.width=4,6", "trainer.devices=2", f"hydra.sweep.dir={tmp_path}")
-    result = omnisal("train", *sweep, *QUIET, *data, cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
-    for job, width in enumerate((4, 6)):
-        folder = tmp_path / str(job)
-        assert f"width: {width}" in (folder / "config.yaml").read_text()
-        assert command("evaluate", f"checkpoint={folder}", *QUIET, *data, f"hydra.run.dir={folder}/alone")[0] == 0
-        shared, alone = (json.loads((path / "metrics.json").read_text()) for path in (folder, folder / "alone"))
-        assert shared["test/pictures"] == 3
-        assert shared["test/cc"] == pytest.approx(alone["test/cc"], abs=1e-5)

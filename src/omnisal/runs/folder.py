@@ -16,6 +16,8 @@ CONFIG = "config.yaml"
 IDENTITY = "identity.txt"
 SCORES = "metrics.json"
 RESULTS = ("checkpoints", "model.safetensors", SCORES)
+# The temporary names of omnisal.io.files.atomic.
+HALF_WRITTEN = f".{'[0-9a-f]' * 32}.*"
 # Files count by their content, wherever they lie; the rest changes no result.
 IGNORED = {"logger", "start_from", "checkpoint", "data.root", "fusion.branches", "trainer.enable_progress_bar"}
 
@@ -55,6 +57,9 @@ def check_free(folder: Path, run: str) -> None:
 
 
 def claim(folder: Path, run: str, config: dict[str, Any]) -> None:
+    for place in ("", "checkpoints/", "figures/", "*_maps/"):
+        for left_by_a_kill in folder.glob(place + HALF_WRITTEN):
+            left_by_a_kill.unlink()
     write_text(folder / IDENTITY, run)
     write_text(folder / CONFIG, OmegaConf.to_yaml(config))
 

@@ -36,8 +36,7 @@ def publish(trainer: Trainer, settings: RunSettings, summary: dict[str, Any]) ->
     for logger in trainer.loggers:
         logger.log_metrics({key: value for key, value in summary.items() if value is not None}, trainer.global_step)
         if isinstance(logger, WandbLogger):
-            # A name with a leading dot is half a file, left by a kill.
-            for figure in sorted(folder.glob("figures/[!.]*.png")):
+            for figure in sorted(folder.glob("figures/*.png")):
                 logger.log_image(f"figures/{figure.stem}", [str(figure)])
             for table in [*sorted(folder.glob("*_images.csv")), *folder.glob("weights.csv")]:
                 rows = read_csv(table)

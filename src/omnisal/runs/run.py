@@ -66,8 +66,6 @@ class _SameOnEveryRank(Callback):
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         first = trainer.strategy.broadcast(self.own)
         if not trainer.strategy.reduce_boolean_decision(first[0] == self.own[0]):
-            raise UserError(
-                "the ranks differ in config, data or start_from; give all the same command and files"
-            )
+            raise UserError("the ranks differ in config, data or start_from; give all the same command and files")
         if not trainer.strategy.reduce_boolean_decision(first[1] == self.own[1]):
             raise UserError("hydra.run.dir must name one folder that all ranks share")

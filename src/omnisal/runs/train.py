@@ -64,13 +64,30 @@ def _trainer_options(task: TrainingTask, settings: TrainSettings) -> dict[str, A
     return {"accumulate_grad_batches": 1, "gradient_clip_val": None, "unused_parameters": True}
 
 
+class _MovableCheckpoint(ModelCheckpoint):
+    """Lightning forgets the best score when the folder has moved, and would keep a worse epoch."""
+
+    @property
+    def state_key(self) -> str:
+        """Lightning's own key, so that checkpoint files do not depend on this class."""
+        return super().state_key.replace(type(self).__name__, ModelCheckpoint.__name__)
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        def here(path: str) -> str:
+            return path and str(Path(self.dirpath or "", Path(path).name))
+
+        moved: dict[str, Any] = {key: here(value) for key, value in state_dict.items() if key.endswith("_model_path")}
+        moved["best_k_models"] = {here(path): score for path, score in state_dict["best_k_models"].items()}
+        super().load_state_dict(state_dict | moved | {"dirpath": self.dirpath})
+
+
 def _checkpointers(folder: Path, select: str) -> list[Callback]:
     shared: dict[str, Any] = {"dirpath": folder / "checkpoints", "enable_version_counter": False}
-    last = ModelCheckpoint(filename="last", save_on_train_epoch_end=True, **shared)
+    last = _MovableCheckpoint(filename="last", save_on_train_epoch_end=True, **shared)
     if select == "last":
         return [last]
     mode = "max" if MEASURES[select].higher_is_better else "min"
-    return [ModelCheckpoint(filename="best", monitor=f"val/{select}", mode=mode, **shared), last]
+    return [_MovableCheckpoint(filename="best", monitor=f"val/{select}", mode=mode, **shared), last]
 
 
 def _fit(run: Run, task: TrainingTask, settings: TrainSettings) -> None:
