@@ -57,11 +57,11 @@ def read_checkpoint(path: Path) -> Checkpoint:
     if stored["format_version"] != FORMAT_VERSION:
         raise UserError(f"{path}: has format version {stored['format_version']}; upgrade omnisal to read it")
     return Checkpoint(
-        stored["pipeline"], _below(weights, PREFIX), stored["provenance"], _below(weights, DISCRIMINATOR_PREFIX)
+        stored["pipeline"], below(weights, PREFIX), stored["provenance"], below(weights, DISCRIMINATOR_PREFIX)
     )
 
 
-def _below(weights: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
+def below(weights: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
     return {name.removeprefix(prefix): tensor for name, tensor in weights.items() if name.startswith(prefix)}
 
 

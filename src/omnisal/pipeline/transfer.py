@@ -1,67 +1,82 @@
 """Starting a model from the weights of others."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from torch import nn
+from torch import Tensor
 
 from omnisal.errors import UserError
-from omnisal.io.checkpoints import Checkpoint
-from omnisal.nets.bias import LearntBias
-from omnisal.pipeline.combinator import Combinator
+from omnisal.io.checkpoints import Checkpoint, below
 from omnisal.pipeline.description import describe
 
 # These change how a net trains, not what its weights mean.
 TRAINING_SETTINGS = {"dropout", "frozen", "frozen_stride"}
 
 
+@dataclass
+class _StoredNet:
+    description: dict[str, Any]
+    weights: dict[str, Tensor]
+    angle: float | None
+
+
 def start_from(model: Any, sources: Sequence[Checkpoint]) -> None:
-    """Copy the sources' nets into the model's, and the parts around the net that both have alike.
+    """Copy the sources' nets into the model's, and from a single source also the other parts that both have alike.
 
-    A combinator takes one source for all of its nets, or one for each. A flat model's centre bias stays behind.
+    A combinator takes one net for all of its angles, or for each the net that was trained at that angle.
     """
-    nets = model.nets if isinstance(model, Combinator) else [model.net]
-    if len(sources) not in (1, len(nets)):
-        raise UserError(
-            f"start_from must name one checkpoint{f' or {len(nets)}' * (len(nets) > 1)}, not {len(sources)}"
-        )
-    own = describe(model)
-    if len(sources) == 1 and _same_weights(own, sources[0].description):
-        _check_net(own["net"], sources[0])
-        model.load_state_dict(sources[0].weights)
-        return
-    for net, source in zip(nets, list(sources) * (len(nets) // len(sources)), strict=True):
-        _check_net(own["net"], source)
-        if source.description["kind"] == "combinator":
-            raise UserError("start_from: a combinator can only start a combinator of the same shape")
-        _copy(net, source, "net.")
-    first = sources[0]
-    if len(nets) == 1 and first.description["kind"] != "flat" and own["kind"] != "flat":
-        if isinstance(model.bias, LearntBias) and first.description["bias"] == own["bias"]:
-            _copy(model.bias, first, "bias.")
-        if first.description["finish"]["latitude_bands"] == own["finish"]["latitude_bands"]:
-            _copy(model.finish, first, "finish.")
+    own, stored = describe(model), [net for source in sources for net in _stored_nets(source)]
+    nets = model.nets if own["kind"] == "combinator" else [model.net]
+    if len(stored) not in (1, len(nets)):
+        raise UserError(f"start_from must hold one net{f' or {len(nets)}' * (len(nets) > 1)}, not {len(stored)}")
+    by_angle = {each.angle: each for each in stored}
+    for net, angle in zip(nets, _angles(own), strict=False):
+        if len(stored) > 1 and angle not in by_angle:
+            raise UserError(f"start_from holds no net for {angle:g}°, which is one of views.fov")
+        source = stored[0] if len(stored) == 1 else by_angle[angle]
+        _check_net(own["net"], source.description)
+        net.load_state_dict(source.weights)
+    if len(sources) == 1:
+        for name in _parts_alike(own, sources[0].description):
+            getattr(model, name).load_state_dict(below(sources[0].weights, f"{name}."))
 
 
-def _same_weights(own: dict[str, Any], other: dict[str, Any]) -> bool:
-    """Whether two descriptions differ, outside their nets, only in what has no weights."""
-
-    def shape(description: dict[str, Any]) -> dict[str, Any]:
-        views = description.get("views")
-        kept = {k: v for k, v in description.items() if k not in ("net", "views", "panorama_height", "map_height")}
-        return kept | {"view sets": len(views) if isinstance(views, list) else 1}
-
-    return shape(own) == shape(other)
-
-
-def _check_net(own: dict[str, Any], source: Checkpoint) -> None:
-    other = source.description.get("net")
-    if other is None:
+def _stored_nets(source: Checkpoint) -> list[_StoredNet]:
+    described = source.description
+    if "net" not in described:
         raise UserError("start_from: a fused model has no single net; start from one of its branches")
+    if described["kind"] != "combinator":
+        return [_StoredNet(described["net"], below(source.weights, "net."), _angles(described)[0])]
+    numbered = enumerate(_angles(described))
+    return [_StoredNet(described["net"], below(source.weights, f"nets.{index}."), angle) for index, angle in numbered]
+
+
+def _angles(description: dict[str, Any]) -> list[float | None]:
+    views = description.get("views")
+    if views is None:
+        return [None]
+    return [each["fov"][1] if "fov" in each else 360 for each in (views if isinstance(views, list) else [views])]
+
+
+def _check_net(own: dict[str, Any], other: dict[str, Any]) -> None:
     for key in ("kind", *sorted(own.keys() - TRAINING_SETTINGS)):
         if own[key] != other.get(key):
             raise UserError(f"start_from holds another net: its {key} is {other.get(key)}, but net's is {own[key]}")
 
 
-def _copy(module: nn.Module, source: Checkpoint, prefix: str) -> None:
-    module.load_state_dict({k.removeprefix(prefix): v for k, v in source.weights.items() if k.startswith(prefix)})
+def _parts_alike(own: dict[str, Any], other: dict[str, Any]) -> list[str]:
+    def same(*keys: str) -> bool:
+        return all(own.get(key) == other.get(key) for key in keys)
+
+    if "flat" in (own["kind"], other["kind"]):
+        # A centre bias says nothing about the sphere.
+        return ["bias"] if same("kind", "bias") else []
+    same_scales = same("kind") and _angles(own) == _angles(other)
+    alike = {
+        "bias": same("bias"),
+        "finish": own["finish"]["latitude_bands"] == other["finish"]["latitude_bands"],
+        "attention": own["kind"] == "integrator" and same_scales and same("arch", "attention_width"),
+        "head": own["kind"] == "combinator" and same_scales and same("width"),
+    }
+    return [name for name, holds in alike.items() if holds]
