@@ -12,7 +12,7 @@ claims:
     than: ["fine-tuned, constant bias"]
   - text: "Not in the paper: the loss on the merged sphere helps"
     better: "fine-tuned, multi-bias, loss on the sphere"
-    than: ["fine-tuned, multi-bias"]
+    than: ["fine-tuned, multi-bias, all views in each step"]
 groups:
   - name: Salient360! 2018
     data: salient2018
@@ -38,6 +38,9 @@ groups:
       - label: "fine-tuned, multi-bias"
         run: "@sav"
         published: [1.1601, 0.7541, 0.7345, 0.3005]
+      - label: "fine-tuned, multi-bias, all views in each step"
+        run: "experiment=yamanaka2023/single start_from=@densesal data.views_per_batch=null"
+        note: not in the paper; the control for the next row, which needs all views too
       - label: "fine-tuned, multi-bias, loss on the sphere"
         run: "experiment=yamanaka2023/single start_from=@densesal model.supervise=sphere"
         note: not in the paper

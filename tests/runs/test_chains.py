@@ -45,7 +45,7 @@ def test_a_branch_takes_the_pretrained_net_and_discriminator_but_not_the_centre_
 
 
 def test_a_combinator_starts_each_net_from_its_own_branch(runs):
-    task, _ = assemble(config_of("experiment=chao2021/combinator", f"start_from=[{runs}/90,{runs}/120,{runs}/360]"))
+    task, _ = assemble(config_of("experiment=chao2021/combinator", f"start_from=[{runs}/360,{runs}/90,{runs}/120]"))
     for net, fov in zip(task.pipeline.nets, (90, 120, 360), strict=True):
         torch.testing.assert_close(net.state_dict(), omnisal.load(runs / str(fov), "cpu").pipeline.net.state_dict())
 
@@ -126,6 +126,7 @@ def test_salgan360_runs_one_net_at_two_scales(runs, scenes, tmp_path):
         ("fusion.weights=[0.5,0.5]", "fusion.weights"),
         ("fusion.steps=1000", "fusion.steps"),
         ("data.validate=false", "fusion.alpha must be set"),
+        ("data=flat", "data must be panoramas"),
     ],
 )
 def test_a_senseless_fusion_is_refused(runs, scenes, tmp_path, overrides, named):
@@ -142,7 +143,12 @@ def test_a_senseless_fusion_is_refused(runs, scenes, tmp_path, overrides, named)
         ("experiment=chao2021/branch views.fov=60 test_views.step=90", "test_views.step"),
         ("experiment=chao2021/branch net=densesal start_from={runs}/flat", "start_from holds another net"),
         ("experiment=chao2021/branch net.width=4 start_from={runs}/90", "start_from.*width is 2"),
-        ("experiment=chao2021/combinator start_from=[{runs}/90,{runs}/120]", "start_from must name"),
+        ("experiment=chao2021/combinator start_from=[{runs}/90,{runs}/120]", "start_from must hold"),
+        ("experiment=chao2021/combinator start_from=[{runs}/90,{runs}/120,{runs}/90]", "no net for 360°"),
+        ("experiment=yamanaka2023/multi +test_views.fov=[100,110]", "test_views.fov"),
+        ("experiment=yamanaka2023/single model=combinator", "views.fov must be a list"),
+        ("experiment=pretrain data=panoramas", "data must be flat"),
+        ("experiment=fast +optim.options.lr=1.0", "optim.options"),
         ("experiment=yamanaka2023/multi views.fov=[100,110,100]", "views.fov.*each once"),
         ("experiment=yamanaka2023/multi views.fov=100", "views.fov must be a list"),
         ("experiment=yamanaka2023/multi views.fov=[100]", "views"),
@@ -168,4 +174,26 @@ def test_a_flat_model_says_what_it_is_for(runs):
 def test_what_an_earlier_stage_trained_on_is_not_scored_as_held_out(runs, scenes, tmp_path):
     later = ("experiment=chao2021/branch", f"start_from={runs}/360", "views.fov=360", "trainer.max_epochs=0")
     summary = train(config_of(*later, f"data.root={scenes}", "data.folds=2"), tmp_path)
-    assert (summary["test/pictures"], summary["test/left_out"]) == (2, 3)
+    # Of P10, P2, P4, P6 and P8, the first stage trained on three and chose its epoch on P8.
+    assert (summary["test/pictures"], summary["test/left_out"]) == (1, 4)
+
+
+@pytest.mark.parametrize("experiment", ["yamanaka2023/multi", "chao2021/combinator", "chao2021/branch"])
+def test_a_model_that_is_only_scored_keeps_every_weight(scenes, tmp_path, experiment):
+    given = (f"experiment={experiment}", f"data.root={scenes}")
+    train(config_of(*given), tmp_path)
+    task, _ = assemble(config_of(*given, f"start_from={tmp_path}", "trainer.max_epochs=0", "finish.blur=2", "seed=1"))
+    torch.testing.assert_close(task.pipeline.state_dict(), read_checkpoint(tmp_path / "model.safetensors").weights)
+
+
+def test_the_last_epoch_is_always_validated(tmp_path):
+    train(config_of("experiment=pretrain", "trainer.max_epochs=3", "trainer.check_val_every_n_epoch=2"), tmp_path)
+    assert {"1", "2"} <= {row["epoch"] for row in read_csv(tmp_path / "logs/version_0/metrics.csv") if row["val/cc"]}
+
+
+def test_a_run_that_diverges_says_so(tmp_path):
+    with pytest.raises(UserError, match="diverged"):
+        train(
+            config_of("experiment=pretrain", "optim.lr=1e12", "optim.backbone_lr=1e12", "trainer.max_epochs=3"),
+            tmp_path,
+        )

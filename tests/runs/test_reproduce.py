@@ -90,6 +90,11 @@ def test_a_failed_job_empties_its_cells_and_no_others(command, everything, tmp_p
     assert (code, error.count("\n")) == (1, 1)
     assert [bool(row["cc"]) for row in rows] == [False, True, True]
     assert "pipeline.width" in rows[0]["note"]
+    assert "pipeline.width=0" in rows[1]["overrides"]
+
+
+def test_settings_for_training_are_kept_from_a_fusion(command):
+    assert command("reproduce", "chao2021/table4", "--dry-run", "scale=smoke", "select=kld", "compile=true")[0] == 0
 
 
 def test_absent_data_is_an_empty_cell_with_its_reason(command, scenes, tmp_path):
@@ -123,6 +128,9 @@ def test_paper_scale_scores_by_the_papers_protocol():
         ("chao2021/table9", "table9"),
         ("chao2021/table3 scale=smoke optim.rl=1", "optim.rl"),
         ("all seeds=a", "seeds"),
+        ("yamanaka2023/fig9 scale=smoke bias=single", "bias"),
+        ("chao2021/table4 scale=smoke loss.kld=abc --dry-run", "loss.kld"),
+        ("chao2021/table4 scale=smoke net.pretrained=${nope}", "net.pretrained"),
         ("", "TABLE"),
     ],
 )

@@ -40,7 +40,8 @@ def test_evaluating_a_run_gives_its_scores(smoke_run, scenes, tmp_path):
 def test_pictures_that_were_trained_on_are_not_scored_as_held_out(smoke_run, scenes, tmp_path):
     config = config_of(f"checkpoint={smoke_run}", f"data.root={scenes}", "data.folds=2", app="evaluate")
     summary = evaluate(config, tmp_path)
-    trained = {f"P{number}" for number in json.loads((scenes / "splits.json").read_text())["train"]}
+    splits = json.loads((scenes / "splits.json").read_text())
+    trained = {f"P{number}" for number in splits["train"] + splits["val"]}
     scored = {row["image"] for row in csv.DictReader((tmp_path / "test_images.csv").read_text().splitlines())}
     assert scored == {"P10", "P2", "P4", "P6", "P8"} - trained
     assert summary["test/left_out"] == 5 - len(scored) > 0

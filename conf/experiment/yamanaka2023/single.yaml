@@ -14,8 +14,8 @@ pipeline:
 data:
   batch_size: ${scaled:2,2,1}
   # The loss on the merged sphere needs every view.
-  views_per_batch: ${if_equal:${model.supervise},views,${scaled:3,7,1},null}
-  visits: ${scaled:1,4,26}
+  views_per_batch: ${if_equal:${oc.select:model.supervise,sphere},views,${scaled:3,7,1},null}
+  visits: ${scaled:1,4,${if_equal:${data.views_per_batch},1,26,1}}
   random_yaw: ${scaled:true,true,false}
 trainer:
   max_epochs: ${scaled:1,3,5}

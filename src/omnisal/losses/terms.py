@@ -38,7 +38,10 @@ def as_levels(preds: Tensor) -> Tensor:
 
 
 def bce(preds: Tensor, truth: Truth, weights: Tensor) -> Tensor:
-    return formulas.weighted_sum(F.binary_cross_entropy(as_levels(preds), truth.levels, reduction="none"), weights)
+    # torch aborts on NaN here; a run that diverges is reported at the end of its epoch.
+    return formulas.weighted_sum(
+        F.binary_cross_entropy(as_levels(preds).nan_to_num(), truth.levels, reduction="none"), weights
+    )
 
 
 def band_weights(pitches: Tensor, bands: int) -> Tensor:

@@ -37,6 +37,7 @@ class ReadoutNet(PlanarNet):
         self._settings = {"backbone": backbone, "levels": levels and list(levels), "width": width, "dropout": dropout}
         self.feature_channels = width
         self.backbone = Backbone(backbone, levels, pretrained, frozen)
+        self.finest = self.backbone.strides.index(min(self.backbone.strides))
         self.projections = nn.ModuleList(
             nn.Sequential(LayerNorm2d(channels), nn.Dropout2d(dropout), nn.Conv2d(channels, width, 1))
             for channels in self.backbone.channels
@@ -50,7 +51,7 @@ class ReadoutNet(PlanarNet):
 
     def features(self, images: Tensor) -> Tensor:
         levels = [project(level) for project, level in zip(self.projections, self.backbone(images), strict=True)]
-        finest = max(level.shape[-2:] for level in levels)
+        finest = levels[self.finest].shape[-2:]
         return self.mix(sum(F.interpolate(level, finest, mode="bilinear") for level in levels))
 
     def head(self, features: Tensor) -> Tensor:

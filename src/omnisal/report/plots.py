@@ -45,18 +45,22 @@ def plot_pictures(path: Path, title: str, pictures: Mapping[str, ArrayLike], col
 
 def plot_lines(path: Path, title: str, charts: Mapping[str, Series], x_label: str, columns: int = 3) -> None:
     """A panel for each chart, with a line for each of its series."""
+    legend: list[str] = []
     with panels(path, title, len(charts), columns) as axes:
         for panel, (name, series) in zip(axes, charts.items(), strict=True):
             for label, (x, y) in series.items():
                 panel.plot(x, y, ".-", label=label)
             panel.set(title=name, xlabel=x_label)
             panel.grid(alpha=0.3)
-        axes[0].legend(fontsize=7)
+            if list(series) != legend:
+                legend = list(series)
+                panel.legend(fontsize=7)
 
 
-def plot_weightings(path: Path, title: str, rows: Sequence[Mapping[str, str]], metrics: Sequence[str]) -> None:
+def plot_weightings(path: Path, title: str, rows: Sequence[Mapping[str, str]]) -> None:
     """Each metric over the first two weights, from the rows of a fusion's `weights.csv`; the choice is ringed."""
     alpha, beta, ranks = ([float(row[key]) for row in rows] for key in ("weight_0", "weight_1", "rank_sum"))
+    metrics = [key for key in rows[0] if not key.startswith(("weight_", "rank_sum"))]
     chosen = int(np.argmin(ranks))
     with panels(path, title, len(metrics), 4) as axes:
         for panel, metric in zip(axes, metrics, strict=True):

@@ -33,8 +33,6 @@ def run_app(command: str, arguments: Sequence[str]) -> None:
             _run_job(command, config)
         except UserError as error:
             problems.append(error)
-        except OmegaConfBaseException as error:
-            problems.append(UserError(f"{error.full_key}: {str(error).splitlines()[0]}"))
 
     sys.argv = [f"omnisal {command}", *arguments]
     # Without this, Hydra prints errors itself, at length.

@@ -8,6 +8,7 @@ from omnisal.data.panoramas import PanoramaDataModule
 from omnisal.errors import UserError
 from omnisal.io.checkpoints import Checkpoint, read_checkpoint
 from omnisal.nets.salgan import SalGAN
+from omnisal.pipeline.base import Pipeline
 from omnisal.pipeline.description import find_checkpoint
 from omnisal.pipeline.transfer import start_from
 from omnisal.runs.config import Parts, check_settings
@@ -24,6 +25,8 @@ def assemble(config: dict[str, Any]) -> tuple[TrainingTask, GazeDataModule[Any]]
         if config.get(key):
             parts.get(key)
     data = make_data(parts)
+    if isinstance(data, PanoramaDataModule) != (test_views is not None):
+        raise UserError(f"data must be {'flat' if test_views is None else 'panoramas'} for this model")
     if isinstance(data, PanoramaDataModule) and data.views_per_batch and config["model"].get("supervise") != "views":
         raise UserError("data.views_per_batch must be null where the loss is taken on the merged sphere")
     if not data.splits["train"]:
@@ -35,7 +38,7 @@ def assemble(config: dict[str, Any]) -> tuple[TrainingTask, GazeDataModule[Any]]
     task.use_protocol(settings.protocol)
     task.seed = data.seed = settings.seed
     if sources:
-        _start(task, sources, settings.fresh_last_layers)
+        _start(task, sources, settings.fresh_last_layers and settings.trainer.max_epochs > 0)
     if settings.trainer.max_epochs and not any(each.requires_grad for each in task.pipeline.parameters()):
         raise UserError("model.freeze_net leaves nothing to train; add a learnt bias, or set trainer.max_epochs=0")
     return task, data
@@ -44,6 +47,14 @@ def assemble(config: dict[str, Any]) -> tuple[TrainingTask, GazeDataModule[Any]]
 def make_data(parts: Parts) -> GazeDataModule[Any]:
     height = parts.config.get("pipeline", {}).get("panorama_height")
     return parts.get("data", **({} if height is None else {"panorama_height": height}))
+
+
+def panorama_data(config: dict[str, Any], pipeline: Pipeline) -> PanoramaDataModule:
+    """The data on which to score a finished pipeline."""
+    data = Parts(config).get("data", panorama_height=pipeline.panorama_size[0])
+    if not isinstance(data, PanoramaDataModule):
+        raise UserError("data must be panoramas for this model")
+    return data
 
 
 def source_files(start: str | list[str] | None) -> list[Path]:
@@ -57,7 +68,11 @@ def _test_views(parts: Parts) -> Views | list[Views]:
     if several != isinstance(views, list):
         raise UserError(f"views.fov must be {'a list of angles' if several else 'one angle'} for this model")
     if config["test_views"]:
+        if several and config["test_views"].get("fov", config["views"]["fov"]) != config["views"]["fov"]:
+            raise UserError("test_views.fov must be views.fov for a model of several angles")
         views = parts.build("test_views", config["views"] | config["test_views"])
+        if several != isinstance(views, list):
+            raise UserError("test_views.fov must be one angle for this model")
     if not (views[0] if isinstance(views, list) else views).covers_sphere():
         key = "test_views" if config["test_views"] else "views"
         raise UserError(f"{key}.step: these views leave holes in the sphere; take a finer step or a wider views.fov")
@@ -77,6 +92,3 @@ def _start(task: TrainingTask, sources: list[Checkpoint], fresh_last_layers: boo
             raise UserError(
                 "adversary.size and adversary.width must be those that start_from was trained with"
             ) from error
-    seen = {mark for source in sources for mark in source.provenance.get("trained_on", [])}
-    synthetic = any(source.provenance.get("synthetic") for source in sources)
-    task.provenance = {"trained_on": sorted(seen), "synthetic": synthetic}

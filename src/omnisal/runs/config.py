@@ -36,7 +36,10 @@ def compose_config(command: str, overrides: Sequence[str]) -> DictConfig:
 
 
 def resolve(config: DictConfig) -> dict[str, Any]:
-    plain: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    try:
+        plain: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    except OmegaConfBaseException as error:
+        raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
     return plain
 
 

@@ -34,9 +34,7 @@ def draw_figures(
         plot_pictures(figures / "bias.png", f"Learnt bias, {source}", gains, 5)
     if (folder / "weights.csv").exists() and len(pipeline.weights) in (2, 3):
         title = f"Validation scores by weighting, {source}"
-        plot_weightings(
-            figures / "weights.png", title, read_csv(folder / "weights.csv"), ("kld", "cc", "nss", "auc_judd")
-        )
+        plot_weightings(figures / "weights.png", title, read_csv(folder / "weights.csv"))
     if split and isinstance(data, PanoramaDataModule):
         plot_pictures(figures / "overlays.png", f"{split} pictures, {source}", _overlays(folder, data, split), 2)
         if isinstance(pipeline, Integrator):

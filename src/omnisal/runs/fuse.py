@@ -20,8 +20,10 @@ from omnisal.pipeline.base import Pipeline
 from omnisal.pipeline.branch import Branch
 from omnisal.pipeline.description import describe, find_checkpoint, load_pipeline
 from omnisal.pipeline.fusion import Fusion, check_weights
-from omnisal.runs.config import Parts, check_settings
+from omnisal.runs.assemble import panorama_data
+from omnisal.runs.config import check_settings
 from omnisal.runs.figures import draw_figures
+from omnisal.runs.lineage import Lineage
 from omnisal.runs.results import Summary, score_maps, score_split, summarise
 from omnisal.runs.run import Run
 from omnisal.runs.schema import FuseSettings, FusionSection
@@ -44,9 +46,8 @@ def fuse(config: dict[str, Any], folder: Path) -> Summary:
     if section.also_whole_panorama:
         branches.append(_on_whole_panorama(branches[0]))
     fusion = Fusion(branches, weights or candidates[0])
-    data: PanoramaDataModule = Parts(config).get("data", panorama_height=fusion.panorama_size[0])
-    seen = {mark for checkpoint in checkpoints for mark in checkpoint.provenance.get("trained_on", [])}
-    left_out = {split: data.leave_out(split, seen) for split in ("val", "test")}
+    data, lineage = panorama_data(config, fusion), Lineage.of(checkpoints)
+    left_out = lineage.hold_out(data, "val", "test")
     if candidates and not data.splits["val"]:
         raise UserError("fusion.alpha must be set: there are no unseen validation pictures to choose weights on")
     # One process: choosing is a single pass over a few pictures.
@@ -62,13 +63,12 @@ def fuse(config: dict[str, Any], folder: Path) -> Summary:
             fusion.weights = candidates[int(ranks.argmin())]
             _write_grid(folder / "weights.csv", candidates, grid, ranks)
         run.provenance |= {"protocol": settings.protocol, "weights": fusion.weights}
-        synthetic = data.gaze_set.synthetic or any(each.provenance.get("synthetic") for each in checkpoints)
-        provenance = run.provenance | {"trained_on": sorted(seen), "synthetic": synthetic}
+        provenance = run.provenance | lineage.extended(data, trained=False, chosen=bool(candidates))
         fused = Checkpoint(describe(fusion), fusion.cpu().state_dict(), provenance)
         write_lightning(folder / "checkpoints" / "last.ckpt", fused)
         write_safetensors(folder / "model.safetensors", fused)
         summary = {f"fusion/weight_{index}": weight for index, weight in enumerate(fusion.weights)}
-        summary |= {f"{split}/left_out": number for split, number in left_out.items() if number}
+        summary |= {key: number for key, number in left_out.items() if number}
         if data.splits["test"]:
             summary |= score_split(trainer, ScoringTask(fusion, settings.protocol), data, "test")
         draw_figures(folder, fusion, data, "test" if data.splits["test"] else None)

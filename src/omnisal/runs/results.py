@@ -122,11 +122,13 @@ def print_summary(summary: Summary, folder: Path) -> None:
     print(" " * 24 + "".join(f"{label:>8}" for label in PRINTED.values()))
     for split in (key.removesuffix("/pictures") for key in summary if key.endswith("/pictures")):
         rows = {
-            f"{split} ({summary[f'{split}/pictures']} pictures)": f"{split}/",
+            f"{split} ({summary[f'{split}/pictures']})": f"{split}/",
             "  latitude prior": f"{split}/prior_",
         }
         for label, prefix in rows.items():
             if f"{prefix}cc" in summary:
                 values = (summary.get(prefix + name) for name in PRINTED)
                 print(f"{label:24}" + "".join(f"{'-':>8}" if value is None else f"{value:8.3f}" for value in values))
+    for key in (key for key, count in summary.items() if key.endswith("/left_out") and count):
+        print(f"Left out of {key.partition('/')[0]}, because the model has seen them: {summary[key]}")
     print(f"Results: {folder}")

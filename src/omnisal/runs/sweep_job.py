@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
+from omnisal.errors import UserError
 from omnisal.io.files import write_text
 from omnisal.runs.config import resolve
 from omnisal.runs.job import Status, read_status, run_in_process
@@ -55,7 +55,7 @@ def input_stamps() -> Callable[[DictConfig], str | None]:
         try:
             plain = resolve(task)
             named: list[Any] = [OmegaConf.select(task, key) for key in INPUTS]
-        except OmegaConfBaseException:
+        except UserError:
             return None
         names = [name for each in named if each for name in (each if OmegaConf.is_list(each) else [each])]
         paths = [Path(str(name)).expanduser() for name in names]

@@ -15,6 +15,7 @@ from omnisal.runs.assemble import assemble, source_files
 from omnisal.runs.config import check_settings
 from omnisal.runs.figures import draw_figures
 from omnisal.runs.fuse import fuse
+from omnisal.runs.lineage import Lineage
 from omnisal.runs.results import Summary, score_split
 from omnisal.runs.run import Run
 from omnisal.runs.schema import TrainSettings
@@ -31,21 +32,21 @@ def train(config: dict[str, Any], folder: Path) -> Summary:
     task, data = assemble(config)
     if settings.select not in (*task.metrics, "last"):
         raise UserError(f"select must be one of {', '.join(task.metrics)} or last here, not {settings.select}")
-    # Scores on what an earlier stage was trained on would not be held out.
-    left_out = {split: data.leave_out(split, set(task.provenance.get("trained_on", []))) for split in ("val", "test")}
+    sources = source_files(settings.start_from)
+    lineage = Lineage.of(map(read_checkpoint, sources))
+    left_out = lineage.hold_out(data, "val", "test")
     savers = _checkpointers(folder, settings.select if data.splits["val"] else "last")
-    options: dict[str, Any] = _trainer_options(task, settings) | (
-        {} if data.splits["val"] else {"limit_val_batches": 0}
-    )
-    run = Run(
-        config, settings, make_trainer(settings, folder, savers, **options), data, source_files(settings.start_from)
-    )
+    options = _trainer_options(task, settings)
+    if not data.splits["val"]:
+        options["limit_val_batches"] = 0
+    run = Run(config, settings, make_trainer(settings, folder, savers, **options), data, sources)
     run.provenance["protocol"] = task.protocol
+    task.provenance = run.provenance | lineage.extended(data, trained=True, chosen=settings.select != "last")
 
     def work() -> Summary:
         data.load("train", "val", "test")
         _fit(run, task, settings)
-        summary = {f"{split}/left_out": count for split, count in left_out.items() if count}
+        summary = {key: count for key, count in left_out.items() if count}
         scored = [split for split in ("val", "test") if data.splits[split]]
         for split in scored:
             summary |= score_split(run.trainer, task, data, split)
@@ -92,13 +93,9 @@ def _checkpointers(folder: Path, select: str) -> list[Callback]:
 
 def _fit(run: Run, task: TrainingTask, settings: TrainSettings) -> None:
     """Train, write the chosen weights as the run's model, and load that file back, so that the scores are its own."""
-    trainer, data, inherited = run.trainer, run.data, task.provenance
+    trainer, data = run.trainer, run.data
     last, best = (run.folder / "checkpoints" / name for name in ("last.ckpt", "best.ckpt"))
     task.fit_to(data)
-    task.provenance = run.provenance | {
-        "synthetic": data.gaze_set.synthetic or inherited.get("synthetic", False),
-        "trained_on": sorted({*inherited.get("trained_on", []), *data.fingerprints("train")}),
-    }
     if settings.compile:
         task.compile_nets()
     if settings.trainer.max_epochs:

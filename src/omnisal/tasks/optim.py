@@ -45,7 +45,7 @@ class Optim:
             if not 0 <= (getattr(self, name) or 0) < math.inf:
                 raise ValueError(f"{name} must be 0 or more, not {getattr(self, name)}")
         try:
-            OPTIMISERS[self.name]([nn.Parameter(torch.zeros(1))], **self.options)
+            OPTIMISERS[self.name]([nn.Parameter(torch.zeros(1))], lr=1.0, weight_decay=0.0, **self.options)
         except (TypeError, ValueError) as error:
             raise ValueError(f"options do not suit {self.name}: {error}") from error
 

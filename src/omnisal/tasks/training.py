@@ -78,6 +78,9 @@ class TrainingTask(ScoringTask, ABC):
         # Each epoch starts its own random stream, so a resumed run draws what an unbroken one would.
         stream = np.random.SeedSequence([self.seed, self.current_epoch, self.global_rank])
         torch.manual_seed(int(stream.generate_state(1)[0]))
+        # Otherwise the last epochs could never be chosen.
+        if self.current_epoch + 1 == self.trainer.max_epochs:
+            self.trainer.check_val_every_n_epoch = 1
 
     def training_step(self, batch: Any, index: int) -> Tensor | None:
         if self.adversary:

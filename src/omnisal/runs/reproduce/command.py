@@ -38,7 +38,7 @@ def reproduce(tables: Sequence[Table], out: Path, overrides: Sequence[str], dry_
         for _, _, row_jobs in rows:
             for job in [] if isinstance(row_jobs, str) else row_jobs:
                 _run(runner, job, len(jobs))
-        report = Report(table, _results(runner, table, rows), plan.scale)
+        report = Report(table, _results(runner, table, rows), plan.scale, " ".join(plan.changes))
         report.write(out / table.name)
         draw(report, out / table.name)
         print(f"{table.name}: {out / table.name / 'table.md'}", flush=True)

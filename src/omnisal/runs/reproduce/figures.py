@@ -25,7 +25,7 @@ def draw(report: Report, folder: Path) -> None:
     if report.table.plot == "weights" and (grid := scored[0].folders[0] / "weights.csv").exists():
         rows = read_csv(grid)
         write_csv(folder / "weights.csv", list(rows[0]), ([float(v or "nan") for v in row.values()] for row in rows))
-        plot_weightings(folder / "weights.png", title, rows, report.table.metrics)
+        plot_weightings(folder / "weights.png", title, rows)
     elif report.table.plot == "losses":
         _curves(folder / "curves", title, _losses(scored), "epoch", 2)
     elif report.table.plot == "images":

@@ -9,13 +9,17 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from omnisal.errors import UserError
-from omnisal.runs.config import compose_config, resolve
+from omnisal.runs.config import Parts, check_settings, compose_config, resolve
 from omnisal.runs.job import quoted
 from omnisal.runs.reproduce.definitions import DataSet, Group, Row, Table
+from omnisal.runs.schema import EvaluateSettings, FuseSettings, RunSettings, TrainSettings
 
 REFERENCE = re.compile(r"@(\w+)")
 DEFAULT_SEEDS = {"smoke": [0], "cpu": [0, 1], "paper": [0]}
 DATA_KEYS = {"flat": "sets.flat", "salient2017": "sets.salient2017", "salient2018": "data.root", "vr": "sets.vr"}
+# Rows that set these keep their own value, and their labels stay true.
+ROWS_MAY_KEEP = {"trainer.max_epochs", "test_views.step", "fresh_last_layers"}
+TRAINING_ONLY = TrainSettings.model_fields.keys() - RunSettings.model_fields.keys()
 DATA_NAMES = {
     "flat": "OSIE or SALICON, for pretraining",
     "salient2017": "Salient360! 2017",
@@ -72,6 +76,11 @@ class Plan:
         self._planned: dict[tuple[str | int, ...], Job] = {}
         self.unused = {_key(each) for each in self.passed} - {"scale"}
 
+    @property
+    def changes(self) -> list[str]:
+        """The overrides that make the runs differ from their scale's."""
+        return [each for each in self.passed if not _key(each).startswith(("scale", "logger", "trainer.enable_"))]
+
     def row_jobs(self, table: Table, group: Group, row: Row) -> list[Job]:
         """One job for each seed; a run that fixes its seed gives one."""
         if group.impossible or row.run is None:
@@ -102,6 +111,8 @@ class Plan:
         base = _composed(command, (f"scale={self.scale}", *(each for each in own if _key(each) != "seed")))
         flat = "flat" in base.data._target_
         passed = [each for each in self.passed if _key(each) not in keys and _applies(each, base, flat)]
+        if varied := keys & set(map(_key, self.passed)) - ROWS_MAY_KEEP:
+            raise UserError(f"{min(varied)}: the rows of {table.name} depend on this key, so it cannot be overridden")
         self.unused -= {_key(each) for each in passed} | keys
         if self.scale == "paper" and not flat and "protocol" not in map(_key, passed):
             passed.append(f"protocol={table.protocol}")
@@ -112,7 +123,9 @@ class Plan:
         job = Job(command, (*passed, *own), len(own), upstream)
         # Spellings of one config are one job.
         numbers = {name: str(list(self.jobs.values()).index(each)) for name, each in upstream}
-        return self.jobs.setdefault(repr(config_of(job, numbers)), job)
+        config = config_of(job, numbers)
+        _check(config)
+        return self.jobs.setdefault(repr(config), job)
 
     def _root(self, data: DataSet) -> list[str]:
         root = self.roots.get(data) or (self.roots.get("salient2018") if data == "salient2017" else None)
@@ -125,10 +138,19 @@ def config_of(job: Job, models: Mapping[str, str]) -> dict[str, Any]:
     return resolve(_composed(job.command, tuple(job.bound(models))))
 
 
+def _check(config: dict[str, Any]) -> None:
+    """What can be refused without data or a net, so that no job runs before a mistake shows."""
+    check_settings(
+        FuseSettings if "fusion" in config else TrainSettings if "model" in config else EvaluateSettings, config
+    )
+    for key in config.keys() & {"loss", "optim"}:
+        Parts(config).get(key)
+
+
 def _applies(override: str, config: DictConfig, flat: bool) -> bool:
     """An override goes to the jobs that have its key. `data.*` means the panoramas."""
     key = _key(override)
-    if flat and key.startswith("data."):
+    if (flat and key.startswith("data.")) or ("fusion" in config and key in TRAINING_ONLY):
         return False
     section, _, name = key.rpartition(".")
     node = OmegaConf.select(config, section) if section else config

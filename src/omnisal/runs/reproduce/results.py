@@ -110,7 +110,8 @@ def _compare(claim: str, metric: str, better: RowResult, than: RowResult) -> lis
         return []
     gain = estimate_over_runs((better.scores(metric) - than.scores(metric)) * _sign(metric))
     labels = better.group.name, metric, better.row.label, than.row.label
-    return [] if gain.mean is None else [Comparison(claim, *labels, gain)]
+    # One picture gives no interval, and so no verdict.
+    return [] if gain.interval is None else [Comparison(claim, *labels, gain)]
 
 
 def _sign(metric: str) -> int:

@@ -49,6 +49,7 @@ class Report:
     table: Table
     results: list[RowResult]
     scale: str
+    overrides: str
 
     def __post_init__(self) -> None:
         self.estimates = [{metric: each.estimate(metric) for metric in self.table.metrics} for each in self.results]
@@ -77,7 +78,7 @@ class Report:
             record[f"{metric}_published"] = result.published(self.table, metric)
         if self.table.rank_sum:
             record["rank_sum"], record["rank_sum_published"] = self._rank_sums(index)
-        record |= {"quoted": result.row.quoted, "note": result.note, "scale": self.scale}
+        record |= {"quoted": result.row.quoted, "note": result.note, "scale": self.scale, "overrides": self.overrides}
         record |= {key: result.provenance.get(key) for key in ("data", "protocol", "sigma")}
         scored = bool(result.images)
         return record | {"pictures": len(result.images) or None, "seeds": len(result.folders) if scored else None}
@@ -121,7 +122,8 @@ class Report:
         truth = "the data's own maps" if made["sigma"] is None else f"σ = {made['sigma']:g}"
         return (
             f"{name}: reproduced at {self.scale} scale on {len(scored[0].images)} test pictures of "
-            f"{made['data']} data, {made['protocol']} protocol, {truth}, {seeds} seed{'s' * (seeds > 1)}."
+            f"{made['data']} data, {made['protocol']} protocol, {truth}, {seeds} seed{'s' * (seeds > 1)}"
+            f"{f', with the overrides {self.overrides}' if self.overrides else ''}."
         )
 
     def _verdicts(self) -> list[list[str]]:
