@@ -12,8 +12,8 @@ $(INSTALLED): pyproject.toml
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
-# IMAGE reaches the shell as a variable, so any file name stays text.
-override IMAGE := $(value IMAGE)
+# Only the command line sets IMAGE, which reaches the shell as a variable, so any file name stays text.
+override IMAGE := $(if $(filter command,$(origin IMAGE)),$(value IMAGE))
 export IMAGE
 
 demo: $(INSTALLED)

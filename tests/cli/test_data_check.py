@@ -100,3 +100,25 @@ def test_the_real_sets_are_clean(check, name):
     code, out, _ = check(SHARED / name)
     assert code == 0
     assert "note:" not in out
+
+
+def test_bad_rows_are_findings_among_the_others(check, tmp_path):
+    table = HEADER + "room,a,9,4\nroom,a,1,2,3\ntwin,a,1,2\nroom,a,15,-"
+    code, out, err = check(study(tmp_path / "study", table, ("room.jpg", "twin.jpg", "twin.png")))
+    assert (code, "4 problems" in err, (tmp_path / "study.gaze.jpg").exists()) == (1, True, True)
+    for expected in ("line 3: 5 cells", "'twin' could be", "line 5: pitch is '-'", "without gaze", "1 of 1 picture)"):
+        assert expected in out
+
+
+def test_a_stereo_picture_gets_advice_that_works_here(check, tmp_path):
+    code, out, _ = check(study(tmp_path / "study", HEADER + "room,a,9,4", size=(64, 64)))
+    assert (code, "crop it to one eye" in out, "--stereo" in out) == (1, True, False)
+
+
+def test_predictions_among_the_pictures_are_not_pictures(check, command, own_scenes, tmp_path):
+    root = study(tmp_path / "study", HEADER + "room,a,9,4\nhall,a,9,4", ("room.jpg", "hall.png"))
+    for data, pictures in ((root, root / "images"), (own_scenes, own_scenes / "Stimuli")):
+        before = check(data)
+        for out in (pictures, pictures / "maps"):
+            assert command("predict", pictures, "--out", out, "--size", "8x16")[0] == 0
+        assert (before[0], check(data)) == (0, before)

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 from PIL import Image
 
 import omnisal
-from tests.helpers import SHARED, needs_data
+from tests.helpers import REPOSITORY, SHARED, needs_data
 
 
 @pytest.fixture
@@ -178,3 +179,31 @@ def test_predicting_loads_neither_lightning_nor_hydra(picture):
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert "timm" in loaded
     assert not {"lightning", "hydra", "omegaconf", "torchmetrics"} & set(loaded)
+
+
+def test_a_tilde_is_the_home_folder(command, picture, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    for name in ("room.jpg", "~draft.jpg"):
+        shutil.copy(picture, name)
+    assert command("predict", "~/room.jpg", "~draft.jpg", "--out=~/out", "--size", "8x16")[0] == 0
+    assert {file.stem for file in tmp_path.glob("out/*.npy")} == {"room", "~draft"}
+
+
+def test_a_line_break_in_a_name_makes_no_second_line(command, tmp_path):
+    (tmp_path / "bad\nname.jpg").write_text("hello")
+    (line,) = command("predict", tmp_path, "--out", tmp_path / "out")[2].splitlines()
+    assert r"bad\nname.jpg" in line
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
+@pytest.mark.parametrize("given", [[], ["IMAGE=room.jpg"]])
+def test_the_demo_takes_its_picture_from_the_command_line_only(given):
+    environment = {"PATH": os.environ["PATH"], "IMAGE": "ubuntu:24.04"}
+    plan = subprocess.check_output(["make", "--dry-run", "demo", *given], cwd=REPOSITORY, env=environment, text=True)
+    assert ("data synthesize" in plan) == (not given)
+
+
+def test_help_loads_no_torch():
+    program = "import sys, omnisal.cli.main as main; main.make_parser().format_help(); print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -11,6 +11,7 @@ from PIL import Image
 from omnisal.cli.score import PROTOCOLS as OFFERED
 from omnisal.io.maps import write_bin
 from omnisal.metrics import PROTOCOLS, score
+from tests.data.folders import picture, study
 from tests.helpers import SHARED, degrees_between, needs_data, sphere_rays, unit_vectors
 from tests.metrics import plain
 
@@ -239,3 +240,62 @@ def test_scoring_loads_neither_lightning_nor_hydra():
     modules = "omnisal.runs.score, omnisal.report.scores, omnisal.data.layouts"
     code = f"import sys, {modules}; print(sorted({{'lightning', 'hydra'}} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+@pytest.fixture
+def twins(tmp_path):
+    """A study of two pictures with one stem."""
+    table = "image,observer,yaw,pitch\nroom.jpg,a,10,5\nroom.png,a,-90,0\n"
+    return study(tmp_path / "twins", table, ("room.jpg", "room.png"))
+
+
+@pytest.mark.parametrize("out", ["out", "twins/images"])
+def test_numbered_outputs_pair_through_their_records(command, twins, tmp_path, out):
+    out = tmp_path / out
+    for name in ("room.png", "room.jpg"):
+        command("predict", twins / "images" / name, "--out", out, "--size", "8x16")
+    result = json.loads(command("score", out, "--data", twins, "--json")[1])
+    stems = ("room", "room-2") if out.name == "out" else ("room-2", "room-3")
+    assert result["files"] == {"room.png": f"{stems[0]}.npy", "room.jpg": f"{stems[1]}.npy"}
+    assert result["unpaired"] == {"maps": [], "pictures": []}
+    assert not any("another file" in note for note in result["notes"])
+
+
+def test_an_old_map_is_never_scored_in_silence(command, twins, tmp_path):
+    out, moved = tmp_path / "out", shutil.copytree(twins, tmp_path / "moved")
+    command("predict", twins / "images", "--out", out, "--size", "8x16")
+    command("predict", moved / "images", "--out", out, "--size", "16x32")
+    assert [np.load(file).shape for file in out.glob("*.npy")] == [(16, 32)] * 2
+    picture(twins / "images/room.jpg", (32, 64))
+    assert "another file than the data set's: room.jpg\n" in command("score", out, "--data", twins)[1]
+    command("predict", twins / "images", "--out", out, "--size", "8x16")
+    code, printed, err = command("score", out, "--data", twins)
+    assert (code, printed, "both belong to picture room.jpg" in err) == (1, "", True)
+
+
+def test_pictures_of_several_splits_get_a_mean_for_each(scored, command, data, maps, tmp_path):
+    assert (scored()["splits"], scored()["notes"]) == (None, {})
+    (data / "splits.json").write_text('{"train": [2, 3], "test": [10]}')
+    result = scored("--out", tmp_path / "out")
+    text, page = command("score", maps, "--data", data)[1], (tmp_path / "out/index.html").read_text()
+    for split, count in (("train", 2), ("test", 1)):
+        alone = scored("--split", split)
+        assert (result["splits"][split]["mean"], alone["splits"], alone["notes"]) == (alone["mean"], None, {})
+        for shown in (text, page):
+            (line,) = (line for line in shown.splitlines() if f"{split} ({count})" in line)
+            assert f"{alone['mean']['nss']:.3f}" in line
+            assert "mixes splits" in shown
+    assert list(result["notes"].values()) == [[STEMS[2], STEMS[3]]]
+    (data / "splits.json").write_text('{"test": [10]}')
+    assert list(scored()["splits"]) == ["test", "in no split"]
+
+
+def test_undershoot_is_scored_as_zero_with_a_note(scored, maps):
+    values = guess(2).astype(float)
+    values[0] = 0
+    np.save(maps / "P2.npy", values)
+    expected = scored()["images"]
+    values[0] = -8
+    np.save(maps / "P2.npy", values)
+    result = scored()
+    assert (result["images"], list(result["notes"].values())) == (expected, [[STEMS[2]]])

@@ -1,4 +1,5 @@
 import json
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -67,6 +68,9 @@ def test_thousands_are_read_where_they_are_clear(tmp_path, cell):
     [
         (HEADER + "room,a,10,0\nroom,a,270,0", r"line 3: yaw runs to 270.*0\.\.360"),
         (HEADER + "room,a,10,0\nroom,a,-10,150", "line 3.*out of range.*swapped"),
+        (HEADER + "room,a,10,0\nroom,a,0,200", r"\(0, 200\) is out of range: yaw"),
+        (HEADER + "room,a,10,0\nroom,a,0,200\nroom,a,1,200", "2 of this picture's 3 fixations"),
+        (CLEAN + "room,a,1,-", "line 5: pitch is '-'"),
         (PIXELS + "room,a,20,120", "line 2.*0..128.*swapped"),
         (PIXELS + "room,a,900,500", r"line 2.*out of range.*room\.jpg$"),
         (PIXELS + 'room,a,"1,200",50', "line 2: 1,200 could be 1200"),
@@ -109,3 +113,11 @@ def test_splits_are_fixed_until_a_file_gives_them(tmp_path):
 def test_a_picture_that_nobody_saw_is_left_out_with_a_warning(tmp_path, caplog):
     assert read(tmp_path, CLEAN, names=("room.jpg", "spare.jpg")) == EXPECTED
     assert "without gaze: spare.jpg" in caplog.text
+
+
+@pytest.mark.parametrize("cells", [["wall", "door", "sign"], list("123456789")])
+@pytest.mark.parametrize(("separator", "inner"), list(permutations("\t;|,", 2)))
+def test_an_extra_column_may_hold_any_other_separator(tmp_path, separator, inner, cells):
+    header, *rows = CLEAN.replace(",", separator).splitlines()
+    lines = [f"{header}{separator}seen", *(row + separator + inner.join(cells) for row in rows)]
+    assert read(tmp_path, "\n".join(lines)) == EXPECTED

@@ -3,6 +3,7 @@ import struct
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.stats import zscore
 
 from omnisal.errors import UserError
 from omnisal.io.maps import bin_name, read_bin, read_map, write_bin
@@ -52,7 +53,9 @@ def test_maps_are_read_exactly(tmp_path, name, stored, expected):
 @pytest.mark.parametrize(
     ("name", "stored", "cause"),
     [
-        ("a.npy", LEVELS - 1.0, "non-negative, but run from -1"),
+        ("a.npy", LEVELS - 50.0, "non-negative, but runs from -50 to 77; .*softmax of logits"),
+        ("a.npy", np.log((LEVELS + 1) / 200), "exp of log densities"),
+        ("a.npy", zscore(1.0 * (LEVELS == 5), None), "minimum from z-scores"),
         ("a.npy", LEVELS * np.nan, "finite"),
         ("a.npy", np.ones((8, 16, 3)), "one H×W map"),
         ("a.npy", np.array([{}, {}]), "not a whole .npy array"),
@@ -74,3 +77,22 @@ def test_a_file_that_is_cut_off_is_refused_by_name(tmp_path, name, share):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(UserError, match=name):
         read_map(path)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a_128x64_32b.bin"])
+@pytest.mark.parametrize("method", [Image.Resampling.BICUBIC, Image.Resampling.LANCZOS])
+def test_what_resizing_left_below_zero_is_clipped(tmp_path, name, method):
+    blob = np.maximum(0, 7 - np.hypot(*np.mgrid[-8:8, -16:16]) ** 2 / 3).astype(np.float32)
+    values = np.array(Image.fromarray(blob).resize((128, 64), method))
+    assert values.min() < -0.1
+    (write_bin if name.endswith(".bin") else save)(tmp_path / name, values)
+    with pytest.warns(UserWarning, match="set to 0"):
+        assert np.array_equal(read_map(tmp_path / name), values.clip(0))
+
+
+def test_a_data_sets_own_map_may_be_below_zero_by_rounding_only(tmp_path):
+    write_bin(path := tmp_path / "a_16x8_32b.bin", LEVELS - 1e-7)
+    assert read_bin(path).min() == 0
+    write_bin(path, LEVELS - 1)
+    with pytest.raises(UserError, match="non-negative"):
+        read_bin(path)

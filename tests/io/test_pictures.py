@@ -135,7 +135,9 @@ def test_stereo_gives_the_left_eye_and_only_when_asked(layout, axis):
         np.testing.assert_array_equal(read_panorama(pair, (64, 128), option).pixels.permute(1, 2, 0), RGB)
     for option in (None, "side-by-side" if axis == 0 else "top-bottom"):
         with pytest.raises(UserError, match=f"with --stereo {layout}"):
-            read_panorama(pair, SIZE, option)
+            read_panorama(pair, SIZE, option, offer_stereo=True)
+    with pytest.raises(UserError, match=f"if it is stereo, crop it to one eye: its {('upper', 'left')[axis]} half$"):
+        read_panorama(pair, SIZE)
     with pytest.raises(UserError, match="--stereo auto"):
         read_panorama(RGB, SIZE, layout)
     assert read_panorama(RGB, SIZE, "auto").stereo is None

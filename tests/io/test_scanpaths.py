@@ -25,6 +25,8 @@ def read(tmp_path, text):
         CLEAN.replace("\n", ",,\n\n,,,\n"),
         "Study 3, exported 2024\n\n" + CLEAN,
         CLEAN.split("\n", 1)[1],
+        CLEAN.replace("\n", ",1;2;3;4;5;6\n"),
+        CLEAN.split("\n", 1)[1].replace("\n", ",wall|door|sign\n"),
         "latitude,idx,longitude\n0.5,0,0.75\n0.25,1,0.5\n0.75,0,0.25",
         'Idx,longitude,latitude\n0,"0,75","0,5"\n1,"0,5","0,25"\nIdx,longitude,latitude\n0,"0,25","0,75"\n',
     ],

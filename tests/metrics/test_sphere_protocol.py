@@ -133,3 +133,12 @@ def test_scoring_leaves_the_number_of_threads_as_it_was():
     after = torch.get_num_threads()
     torch.set_num_threads(before)
     assert after == 2
+
+
+def test_rounding_below_zero_counts_as_zero_and_signed_maps_get_a_remedy():
+    pred, gt, fixations = np.random.default_rng(0).integers(0, 4, (3, 8, 16)).astype(float)
+    rounded = np.where(pred, pred, -1e-7)
+    assert score(rounded, np.where(gt, gt, -1e-7), fixations) == score(pred, gt, fixations)
+    assert rounded.min() == -1e-7
+    with pytest.raises(ValueError, match=r"^pred .* -0.01 to 2.99; .*logits.*clip"):
+        score(pred - 0.01, gt)

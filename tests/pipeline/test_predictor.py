@@ -1,5 +1,8 @@
+from io import BytesIO
+
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import omnisal
@@ -96,3 +99,24 @@ def test_the_middle_rows_give_nearly_the_whole_pictures_map(tmp_path, name):
     whole, model = np.array(Image.open(SHARED / "panoramas" / name).resize((1536, 768))), omnisal.load("fast", "cpu")
     crop = save_tagged(tmp_path / "a.jpg", whole[128:640], crop_tags(0, 128, 1536, 512, 768))
     assert cc(model.predict(crop, SIZE), model.predict(whole, SIZE)) > 0.9
+
+
+def test_tensors_and_a_bare_height_are_taken(echo):
+    array = coloured(sphere_rays(96))
+    tensor, expected = torch.tensor(array), echo.predict(array, (8, 16))
+    for picture in (tensor, tensor.permute(2, 0, 1), (tensor.permute(2, 0, 1) / 255).requires_grad_()):
+        np.testing.assert_array_equal(echo.predict(picture, (8, 16)), expected)
+    for size in (8, np.int64(8), torch.tensor(8), np.array([8, 16]), [8.0, 16.0]):
+        np.testing.assert_array_equal(echo.predict(array, size), expected)
+
+
+@pytest.mark.parametrize("size", [0, 8.5, (8.5, 17), (8, 8), (8, 16, 3), "8x16", None])
+def test_other_sizes_are_explained(echo, size):
+    with pytest.raises(UserError, match=r"^size must be H×2H"):
+        echo.predict(np.zeros((8, 16)), size)
+
+
+def test_other_pictures_are_explained(echo):
+    for picture, advice in ((BytesIO(), "PIL.Image.open"), (torch.zeros(2, 3, 8, 16), "H×W×3")):
+        with pytest.raises(UserError, match=advice):
+            echo.predict(picture)

@@ -210,6 +210,9 @@ def test_direction_grids(step, count):
         (lambda: Viewports([(0, float("nan"))], 90, 8), "directions"),
         (lambda: direction_grid(50), "step"),
         (lambda: cube(0), "step"),
+        (lambda: cube().extract(np.zeros((1, 3, 8, 16))), "^panoramas must be a tensor"),
+        (lambda: cube().merge(np.zeros((1, 6, 1, 8, 8)), (8, 16)), "^crops must be a tensor"),
+        (lambda: cube().project(np.zeros((1, 2))), "^directions must be a tensor"),
         (lambda: cube().extract(torch.zeros(3, 8, 16)), "panoramas"),
         (lambda: cube().merge(torch.zeros(1, 5, 1, 8, 8), (8, 16)), "6 views, not 5"),
         (lambda: cube().merge(torch.zeros(1, 7, 1, 8, 8), (8, 16)), "6 views, not 7"),
@@ -218,3 +221,10 @@ def test_direction_grids(step, count):
 def test_nonsense_is_refused_by_name(build, named):
     with pytest.raises(ValueError, match=named):
         build()
+
+
+@pytest.mark.parametrize("wrap", [torch.tensor, np.array])
+def test_numbers_may_come_as_tensors_or_arrays(wrap):
+    views = Viewports(wrap([[10, 20]]), wrap(90.0), wrap(8), merged_fov=wrap(60.0))
+    assert repr(views.settings) == repr(Viewports([(10, 20)], 90.0, 8, merged_fov=60.0).settings)
+    assert WholePanorama(wrap(8)).size == (8, 16)

@@ -6,7 +6,9 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from omnisal.cli.arguments import user_path
 from omnisal.errors import UserError
+from omnisal.report.wording import counted, printable
 
 if TYPE_CHECKING:
     from omnisal.data.check import Checked
@@ -23,11 +25,14 @@ def add_command(commands: Any) -> None:
         description="Read all of a data set, count it, name its faults and draw its gaze. Exits with 1 on a problem.",
         epilog="example: omnisal data check my-study",
     )
-    parser.add_argument("root", type=Path, metavar="DIR", help="the data set's folder")
+    parser.add_argument("root", type=user_path, metavar="DIR", help="the data set's folder")
     parser.add_argument("--gaze", choices=("head+eye", "head"), default="head+eye", help="(default: head+eye)")
     parser.add_argument("--eyes", choices=("both", "left", "right"), default="both", help="(default: both)")
     parser.add_argument(
-        "--sheet", type=Path, metavar="FILE", help="the contact sheet, .jpg or .png (default: ./<DIR's name>.gaze.jpg)"
+        "--sheet",
+        type=user_path,
+        metavar="FILE",
+        help="the contact sheet, .jpg or .png (default: ./<DIR's name>.gaze.jpg)",
     )
     parser.add_argument("--all", action="store_true", help=f"list minor findings too, and more than {MOST_LINES}")
     parser.set_defaults(run=check)
@@ -38,7 +43,7 @@ def add_command(commands: Any) -> None:
         description="Generate synthetic scenes with simulated gaze, in the Salient360! 2018 layout.",
         epilog="example: omnisal data synthesize scenes --scenes 20",
     )
-    parser.add_argument("root", type=Path, metavar="DIR", help="a new or empty folder")
+    parser.add_argument("root", type=user_path, metavar="DIR", help="a new or empty folder")
     parser.add_argument("--scenes", type=int, default=10, help="how many (default: 10)")
     parser.add_argument("--height", type=int, default=1024, help="of each picture (default: 1024)")
     parser.add_argument("--seed", type=int, default=0)
@@ -48,7 +53,6 @@ def add_command(commands: Any) -> None:
 def check(options: argparse.Namespace) -> None:
     from omnisal.data.check import check_gaze_set
     from omnisal.data.layouts import survey
-    from omnisal.data.pictures import printable
     from omnisal.report.contact_sheet import write_contact_sheet
 
     sheet = _sheet_path(options.root, options.sheet)
@@ -62,9 +66,9 @@ def check(options: argparse.Namespace) -> None:
     for line in [*_counts(gaze_set, checked), *findings]:
         print(printable(line))
     write_contact_sheet(sheet, checked.tiles)
-    print(f"sheet         {sheet} ({len(checked.tiles)} of {len(gaze_set.pictures)} pictures)")
+    print(f"sheet         {sheet} ({len(checked.tiles)} of {counted(len(gaze_set.pictures), 'picture')})")
     if problems:
-        raise UserError(f"{options.root}: {len(problems)} problem{'s' * (len(problems) > 1)}, listed above")
+        raise UserError(f"{options.root}: {counted(len(problems), 'problem')}, listed above")
     print("No problems found.")
 
 
@@ -93,7 +97,7 @@ def _counts(gaze_set: "GazeSet", checked: "Checked") -> list[str]:
         splits += f" ({gaze_set.split_rule})"
     rows = {
         "layout": gaze_set.name,
-        "pictures": f"{len(observers):,} {'flat' if gaze_set.flat else 'panoramas'}",
+        "pictures": f"{len(observers):,} flat" if gaze_set.flat else counted(len(observers), "panorama"),
         "viewings": f"{sum(observers):,} ({' to '.join(map(str, sorted({min(observers), max(observers)})))} a picture)",
         "fixations": f"{sum(seen.fixations for seen in checked.inspections):,}",
         "maps": ", ".join(text for text, count in ((f"{maps:,} from files", maps), (built, without)) if count),
@@ -106,4 +110,4 @@ def synthesize(options: argparse.Namespace) -> None:
     from omnisal.data.synthetic import write_synthetic
 
     write_synthetic(options.root, options.scenes, options.height, options.seed)
-    print(f"Wrote {options.scenes} synthetic scene{'s' * (options.scenes > 1)} to {options.root}")
+    print(f"Wrote {counted(options.scenes, 'synthetic scene')} to {options.root}")

@@ -1,12 +1,12 @@
 """`omnisal predict`."""
 
 import argparse
-import re
 import sys
 from pathlib import Path
 from typing import Any
 
-CHALLENGE_SIZE = (1024, 2048)
+from omnisal.cli.arguments import map_size, user_path
+from omnisal.report.wording import counted, printable
 
 
 def add_command(commands: Any) -> None:
@@ -16,8 +16,10 @@ def add_command(commands: Any) -> None:
         description="Write <stem>.npy (the map; 1 is chance), <stem>.png, <stem>.overlay.jpg and index.html.",
         epilog="example: omnisal predict room.jpg holiday/ --out maps",
     )
-    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="equirectangular pictures, or folders")
-    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
+    parser.add_argument(
+        "inputs", nargs="+", type=user_path, metavar="INPUT", help="equirectangular pictures, or folders"
+    )
+    parser.add_argument("--out", required=True, type=user_path, metavar="DIR", help="the folder to write to")
     parser.add_argument("--model", default="fast", help="a shipped model, checkpoint or run folder (default: fast)")
     parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1, ... (default: a GPU if there is one)")
     parser.add_argument("--size", type=map_size, metavar="HxW", help="the maps' size (default: 512x1024)")
@@ -32,15 +34,10 @@ def add_command(commands: Any) -> None:
     parser.set_defaults(run=run)
 
 
-def map_size(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"(\d+)[xX×](\d+)", text.strip())):
-        raise argparse.ArgumentTypeError(f"expected HxW, such as 512x1024, not {text!r}")
-    return int(match[1]), int(match[2])
-
-
 def run(options: argparse.Namespace) -> None:
     from tqdm import tqdm
 
+    from omnisal.io.maps import CHALLENGE_SIZE
     from omnisal.pipeline.predictor import DEFAULT_SIZE, Predictor, check_size
     from omnisal.report.predictions import INDEX, predict_files
 
@@ -51,7 +48,7 @@ def run(options: argparse.Namespace) -> None:
 
     def show(message: str) -> None:
         failures.append(message)
-        tqdm.write(f"omnisal: {message}", sys.stderr)
+        tqdm.write(f"omnisal: {printable(message)}", sys.stderr)
 
     model = Path(options.model).name
     entries = predict_files(
@@ -59,10 +56,10 @@ def run(options: argparse.Namespace) -> None:
     )
     for entry in entries:
         for warning in entry.warnings:
-            print(f"omnisal: {entry.name}: warning: {warning}", file=sys.stderr)
+            print(printable(f"omnisal: {entry.name}: warning: {warning}"), file=sys.stderr)
         if entry.renamed:
-            print(f"{entry.name} is saved as {entry.stem}, because its own name was taken.")
+            print(printable(f"{entry.name} is saved as {entry.stem}, because its own name was taken."))
     if entries:
-        print(f"Predicted {len(entries)} picture{'s' * (len(entries) > 1)}: {(options.out / INDEX).absolute()}")
+        print(f"Predicted {counted(len(entries), 'picture')}: {(options.out / INDEX).absolute()}")
     if failures:
         sys.exit(1)

@@ -3,11 +3,11 @@
 import argparse
 import json
 import sys
-from pathlib import Path
 from typing import Any
 
-from omnisal.cli.predict import map_size
+from omnisal.cli.arguments import map_size, user_path
 from omnisal.errors import UserError
+from omnisal.report.wording import printable
 
 PROTOCOLS = ("sphere", "salient360-2017", "salient360-2018", "toolbox", "odisal")
 HEIGHTS = range(4, 4097)
@@ -22,13 +22,18 @@ def add_command(commands: Any) -> None:
         epilog="example: omnisal score maps --data salient360 --split test --protocol odisal",
     )
     add = parser.add_argument
-    add("predictions", type=Path, metavar="PREDICTIONS", help="a folder of .npy, .bin, PNG or JPEG maps of any size")
-    add("--data", required=True, type=Path, metavar="DIR", help="the data set's folder")
+    add(
+        "predictions",
+        type=user_path,
+        metavar="PREDICTIONS",
+        help="a folder of .npy, .bin, PNG or JPEG maps of any size",
+    )
+    add("--data", required=True, type=user_path, metavar="DIR", help="the data set's folder")
     add("--protocol", default="sphere", choices=PROTOCOLS, help="whose rules to score by (default: sphere)")
     add("--split", default="all", choices=("all", "train", "val", "test"), help="which pictures (default: all)")
-    add("--against", type=Path, metavar="DIR", help="another model's maps, for a paired comparison")
+    add("--against", type=user_path, metavar="DIR", help="another model's maps, for a paired comparison")
     add("--json", action="store_true", help="print JSON in place of the tables")
-    add("--out", type=Path, metavar="DIR", help="also write scores.csv, scores.json and index.html here")
+    add("--out", type=user_path, metavar="DIR", help="also write scores.csv, scores.json and index.html here")
     add("--gaze", default="head+eye", choices=("head+eye", "head"), help="which gaze is the truth (default: head+eye)")
     add("--eyes", default="both", choices=("both", "left", "right"), help="which eye's fixations (default: both)")
     add("--sigma", type=float, metavar="DEGREES", help="build the true maps from the fixations, with this Gaussian")
@@ -72,6 +77,6 @@ def run(options: argparse.Namespace) -> None:
         if options.out:
             print(f"Report: {(options.out / report.INDEX).absolute()}")
     for failure in (failures := report.failures(result)):
-        print(f"omnisal: {failure}", file=sys.stderr)
+        print(f"omnisal: {printable(failure)}", file=sys.stderr)
     if failures:
         sys.exit(1)

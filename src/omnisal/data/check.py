@@ -16,6 +16,7 @@ from omnisal.errors import UserError
 from omnisal.io.pictures import picture_size, read_flat, read_panorama
 from omnisal.io.scanpaths import SHORTEST_COPY
 from omnisal.report.contact_sheet import Tile
+from omnisal.report.wording import counted
 from omnisal.sphere import to_unit_square
 
 MOST_TILES = 48
@@ -87,7 +88,8 @@ def _inspect(picture: ViewedPicture) -> tuple[Inspection, Tile]:
     with _noting(seen):
         if picture.read_map and not picture.read_map().any():
             seen.problems.append(f"{picture.name}: its saliency map is empty")
-    caption = f"{ascii(picture.name)[1:-1]}: {seen.observers} observers, {seen.fixations:,} fixations"
+    name = ascii(picture.name)[1:-1]
+    caption = f"{name}: {counted(seen.observers, 'observer')}, {counted(seen.fixations, 'fixation')}"
     return seen, Tile(caption, pixels, positions, bool(seen.problems))
 
 

@@ -4,10 +4,12 @@ import os
 import re
 from collections.abc import Collection, Mapping
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 from omnisal.data.pictures import Finding, ViewedPicture, some_of
 from omnisal.errors import UserError
+from omnisal.report.outputs import RECORDS, OutputFolder
 
 DEEPEST_FOLDER = 5
 MOST_FILES = 500_000
@@ -21,10 +23,12 @@ class Folder:
 
     @cached_property
     def files(self) -> list[str]:
-        """Paths below the root, with forward slashes. Hidden files, such as macOS's `._` twins, are left out."""
+        """Paths below the root, with forward slashes. Not hidden ones, such as macOS's `._` twins, or predictions."""
         files = []
         for folder, below, names in os.walk(self.root, followlinks=True):
             parts = Path(folder).relative_to(self.root).parts
+            if RECORDS in below:
+                names = list(filterfalse(OutputFolder(Path(folder)).wrote, names))
             below[:] = [name for name in below if not name.startswith(".") and len(parts) < DEEPEST_FOLDER]
             files += ["/".join((*parts, name)) for name in names if not name.startswith(".")]
             if len(files) > MOST_FILES:

@@ -14,6 +14,8 @@ from omnisal.errors import UserError
 
 log = logging.getLogger(__name__)
 
+MOST_CAUSES = 4
+
 
 @dataclass
 class Layout:
@@ -116,7 +118,7 @@ def survey(root: Path, gaze: Gaze = "head+eye", eyes: Eyes = "both") -> GazeSet:
         raise UserError(f"{root}: eyes must be both, because {layout.title} does not keep {gaze} gaze by eye")
     gaze_set = layout.read(folder, gaze, eyes)
     if not gaze_set.pictures:
-        details = "".join(f"{finding.message}; " for finding in gaze_set.findings)
+        details = "".join(f"{finding.message}; " for finding in gaze_set.findings[:MOST_CAUSES])
         raise UserError(f"{root}: no pictures with {gaze} gaze found; {details}expected {layout}")
     if folder.matches(SPLITS_FILE):
         _use_splits_file(gaze_set, folder.only(SPLITS_FILE), layout)

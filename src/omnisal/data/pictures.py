@@ -12,9 +12,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from omnisal.io.pictures import picture_size
-from omnisal.sphere import count_points, resize, sum_of_gaussians, to_density
+from omnisal.report.wording import printable
+from omnisal.sphere import count_points, sum_of_gaussians, to_density
 from omnisal.sphere.blur import REACH
 from omnisal.sphere.directions import Size, pixel_centres
+from omnisal.sphere.sampling import resize_map
 
 SPLITS = ("train", "val", "test")
 Splits = dict[str, list[str]]
@@ -49,7 +51,7 @@ class ViewedPicture:
         """The true density at `size`, with mean 1, and all (N, 2) fixations. `sigma` is as in `GazeSet.sigma`."""
         fixations = torch.cat([torch.empty(0, 2), *self.read_observers()])
         if not self.flat:
-            density = _fitted(self.read_map(), size) if self.read_map else sum_of_gaussians(fixations, size, sigma)
+            density = resize_map(self.read_map(), size) if self.read_map else sum_of_gaussians(fixations, size, sigma)
             return to_density(density), fixations
         if self.read_map:
             density = F.interpolate(self.read_map()[None, None], size, mode="bilinear", antialias=True)[0, 0]
@@ -86,20 +88,8 @@ class GazeSet:
         return any(picture.flat for picture in self.pictures)
 
 
-def printable(text: str) -> str:
-    """A user's text on one line, with no power over the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-
-
 def some_of(names: Sequence[str], most: int = 8) -> str:
     return printable(", ".join(names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def _fitted(own: Tensor, size: Size) -> Tensor:
-    """The exact resize copies its input several times, so the largest maps, of 670 MB, are averaged in boxes first."""
-    if len(own) > (rows := max(2048, 2 * size[0])):
-        own = F.adaptive_avg_pool2d(own[None], (rows, 2 * rows))[0]
-    return resize(own, size)
 
 
 def _flat_gaussians(positions: Tensor, own_size: Size, size: Size, sigma: float) -> Tensor:

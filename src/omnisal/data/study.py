@@ -31,21 +31,26 @@ def read_study(folder: Folder, gaze: Gaze, eyes: Eyes) -> GazeSet:
     source = folder.only(TABLE)
     table, images = read_fixation_table(source), _images(folder)
     names = PictureNames(images)
-    found = {written: names.find(written, str(source)) for written in dict.fromkeys(key[0] for key in table.viewers)}
+    findings = [Finding("fatal", fault) for fault in table.faults] + _wrong_units(table)
+    found = {}
+    for written in dict.fromkeys(image for image, _ in table.viewers):
+        try:
+            found[written] = names.find(written, str(source))
+        except UserError as error:
+            findings.append(Finding("fatal", str(error)))
     by_viewer = np.split(table.viewings.argsort(kind="stable"), np.bincount(table.viewings).cumsum()[:-1])
     viewed: dict[str, dict[str, list[Rows]]] = defaultdict(lambda: defaultdict(list))
     unknown: dict[str, int] = {}
     for (written, observer), rows in zip(table.viewers, by_viewer, strict=True):
-        if name := found[written]:
+        if name := found.get(written):
             viewed[name][loosely(observer)].append(rows)
-        else:
+        elif written in found:
             unknown.setdefault(written, table.lines[rows[0]])
     pictures = [
         ViewedPicture(name, file, partial(_read_observers, table, list(viewed[name].values()), file))
         for name, file in images.items()
         if name in viewed
     ]
-    findings = _wrong_units(table)
     if unknown:
         places = [f"{written!r} (line {line})" for written, line in unknown.items()]
         findings.append(Finding("fatal", f"{source.name} names pictures that are not in images/: {some_of(places)}"))
@@ -94,10 +99,8 @@ def _read_observers(table: FixationTable, observers: list[list[Rows]], file: Pat
         row = rows[outside].min()
         swapped = "; the columns are probably swapped" * bool((abs(points[:, ::-1] - middle) <= reach).all())
         x, y = table.points[row]
-        raise UserError(
-            f"{table.place(row)}: ({x:g}, {y:g}) is out of range, as are {outside.sum() - 1} more of this picture's "
-            f"{len(rows)} fixations: {allowed}{swapped}"
-        )
+        others = f" ({outside.sum()} of this picture's {len(rows)} fixations are)" if outside.sum() > 1 else ""
+        raise UserError(f"{table.place(row)}: ({x:g}, {y:g}) is out of range{others}: {allowed}{swapped}")
     directions = torch.from_numpy(points)
     yaw, pitch = (pixels_to_directions(file, directions) if table.in_pixels else directions).unbind(-1)
     directions = torch.stack([(yaw + 180) % 360 - 180, pitch.clamp(-90, 90)], -1).float()

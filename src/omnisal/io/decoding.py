@@ -21,12 +21,13 @@ from omnisal.errors import UserError, one_line
 from omnisal.io.hdr import open_floats, tone_map
 from omnisal.sphere.directions import Size
 
-PictureSource = str | os.PathLike[str] | Image.Image | NDArray[Any]
+PictureSource = str | os.PathLike[str] | Image.Image | NDArray[Any] | Tensor
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".avif", ".hdr"}
 # Pillow hands some other formats, such as EPS, to outside programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "AVIF")
 LARGEST = (16384, 32768)
+CHANNELS = (1, 3, 4)
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -55,12 +56,8 @@ class Picture:
     """Drafting changes the PIL image, so it is not for a caller's own."""
 
     def __post_init__(self) -> None:
-        height, width = self.size
-        if min(height, width) > LARGEST[0] or max(height, width) > LARGEST[1]:
-            raise UserError(
-                f"{self.name}: {width}×{height} is past the limit of {LARGEST[1]}×{LARGEST[0]}; scale it down"
-            )
-        if not height * width:
+        check_limit(self.name, self.size)
+        if 0 in self.size:
             raise UserError(f"{self.name}: has no pixels")
 
     @property
@@ -88,9 +85,21 @@ class Picture:
         return torch.from_numpy(np.array(_srgb(image, profile))).permute(2, 0, 1).contiguous(), opacity
 
 
+def check_limit(name: str | Path, size: Size) -> None:
+    if min(size) > LARGEST[0] or max(size) > LARGEST[1]:
+        raise UserError(f"{name}: {size[1]}×{size[0]} is past the limit of {LARGEST[1]}×{LARGEST[0]}; scale it down")
+
+
 @contextmanager
 def open_picture(source: PictureSource) -> Iterator[Picture]:
     """Read the header only. Whatever a decoder raises within the block becomes one line that names the file."""
+    if isinstance(source, Tensor):
+        source = _as_array(source)
+    if not isinstance(source, str | os.PathLike | Image.Image | np.ndarray):
+        raise UserError(
+            f"the picture must be a path, a PIL image, an array or a tensor, not {type(source).__name__}; "
+            "a stream can be opened with PIL.Image.open"
+        )
     name = "the picture" if isinstance(source, Image.Image | np.ndarray) else os.fspath(source)
     try:
         with _own_size_limit():
@@ -131,6 +140,13 @@ def _from_pillow(image: Image.Image, name: str, may_draft: bool = False) -> Pict
     orientation = None if image.format == "TIFF" else Image.Image.getexif(image).get(ExifTags.Base.Orientation)
     synthetic = image.info.get("comment") == b"synthetic"
     return Picture(name, image.size[::-1], lambda: image, orientation, image.info.get("xmp", b""), synthetic, may_draft)
+
+
+def _as_array(tensor: Tensor) -> NDArray[Any]:
+    """torch puts the channels first, and no panorama is as few pixels high."""
+    if tensor.ndim == 3 and len(tensor) in CHANNELS and tensor.shape[-1] not in CHANNELS:
+        tensor = tensor.movedim(0, -1)
+    return (tensor.float() if tensor.is_floating_point() else tensor).numpy(force=True)
 
 
 def _from_array(array: NDArray[Any]) -> Image.Image:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -13,13 +14,15 @@ from PIL import Image
 from torch import Tensor
 
 from omnisal.errors import UserError, one_line
-from omnisal.io.decoding import LARGEST, open_picture
+from omnisal.io.decoding import check_limit, open_picture
 from omnisal.io.files import atomic
 from omnisal.sphere.directions import Size
+from omnisal.sphere.values import non_negative
 
 Map = NDArray[np.float32]
 
-BIN_NAME = re.compile(r"_(?P<width>\d+)x(?P<height>\d+)_(?P<bits>16|32|64)b\.bin$", re.IGNORECASE)
+CHALLENGE_SIZE = (1024, 2048)
+BIN_ENDING = re.compile(r"_(?P<width>\d+)x(?P<height>\d+)_(?P<bits>16|32|64)b$", re.IGNORECASE)
 # By how exactly they hold a map.
 MAP_SUFFIXES = {".npy": 0, ".bin": 1, ".png": 2, ".jpg": 3, ".jpeg": 3}
 # JPEG may tint a grey picture by a few levels.
@@ -33,7 +36,11 @@ def bin_name(stem: str, size: Size) -> str:
 
 def read_bin(path: Path, size: Size | None = None) -> Tensor:
     """A Salient360! map: headerless floats. 2018's names give the size and depth; 2017's float32 files need (H, W)."""
-    if name := BIN_NAME.search(path.name):
+    return _checked(path, _read_floats(path, size))
+
+
+def _read_floats(path: Path, size: Size | None) -> Map:
+    if name := BIN_ENDING.search(path.stem):
         height, width, depth = int(name["height"]), int(name["width"]), int(name["bits"]) // 8
     elif size:
         height, width, depth = *size, 4
@@ -41,19 +48,27 @@ def read_bin(path: Path, size: Size | None = None) -> Tensor:
         raise UserError(f"{path}: the name must end like _2048x1024_32b.bin, which gives the map's size")
     if (found := path.stat().st_size) != width * height * depth:
         raise UserError(f"{path}: {found} bytes, not the {width * height * depth} of a {width}×{height} map")
-    _check_limit(path, height, width)
-    return _checked(path, np.fromfile(path, f"<f{depth}").reshape(height, width).astype(np.float32, copy=False))
+    check_limit(path, (height, width))
+    return np.fromfile(path, f"<f{depth}").reshape(height, width).astype(np.float32, copy=False)
 
 
 def read_map(path: Path, size: Size | None = None) -> Tensor:
-    """An H×W map from any model, on the file's own scale. A `.bin` whose name gives no size has `size`, or is 2:1."""
+    """An H×W map from any model, on the file's own scale. A `.bin` whose name gives no size has `size`, or is 2:1.
+
+    What resizing left a little below 0 is clipped, with a warning.
+    """
     suffix = path.suffix.lower()
     if suffix == ".bin":
         found = path.stat().st_size
         height = math.isqrt(found // 8)
         fits = size is not None and found == 4 * size[0] * size[1]
-        return read_bin(path, (height, 2 * height) if found == 8 * height**2 and not fits else size)
-    return _checked(path, _read_npy(path) if suffix == ".npy" else _read_grey(path))
+        values = _read_floats(path, (height, 2 * height) if found == 8 * height**2 and not fits else size)
+    else:
+        values = _read_npy(path) if suffix == ".npy" else _read_grey(path)
+    saliency = _checked(path, values, undershoot=True)
+    if values.min() < 0:
+        warnings.warn(f"Small negative values were set to 0 in {path.parent}", stacklevel=2)
+    return saliency
 
 
 def _read_npy(path: Path) -> NDArray[Any]:
@@ -64,7 +79,7 @@ def _read_npy(path: Path) -> NDArray[Any]:
         raise UserError(f"{path}: not a whole .npy array of numbers ({one_line(error)})") from error
     if values.ndim != 2 or values.dtype.kind not in "buif":
         raise UserError(f"{path}: must hold one H×W map of real numbers, not {values.dtype} shaped {values.shape}")
-    _check_limit(path, *values.shape)
+    check_limit(path, values.shape)
     return np.array(values, np.float64 if np.result_type(values, np.float32).itemsize > 4 else np.float32, order="C")
 
 
@@ -81,18 +96,13 @@ def _read_grey(path: Path) -> Map:
     return green.astype(np.float32)
 
 
-def _check_limit(path: Path, height: int, width: int) -> None:
-    if height > LARGEST[0] or width > LARGEST[1]:
-        raise UserError(f"{path}: {width}×{height} is past the limit of {LARGEST[1]}×{LARGEST[0]}; scale it down")
-
-
-def _checked(path: Path, values: NDArray[Any]) -> Tensor:
+def _checked(path: Path, values: NDArray[Any], undershoot: bool = False) -> Tensor:
     if not values.size:
         raise UserError(f"{path}: holds no values")
-    if not (values.min() >= 0 and values.max() < np.inf):
-        span = f"{values.min():g} to {values.max():g}"
-        raise UserError(f"{path}: a map's values must be finite and non-negative, but run from {span}")
-    return torch.from_numpy(values)
+    try:
+        return non_negative(torch.from_numpy(values), "the map", undershoot)
+    except ValueError as error:
+        raise UserError(f"{path}: {error}") from error
 
 
 def write_bin(path: Path, saliency: Map | Tensor) -> None:

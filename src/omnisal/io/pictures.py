@@ -53,15 +53,18 @@ class Panorama:
         return shown
 
 
-def read_panorama(source: PictureSource, size: Size, stereo: str | None = None) -> Panorama:
-    """An equirectangular picture on a sphere of `size`, from a path, a PIL image or an H×W×3 array.
+def read_panorama(
+    source: PictureSource, size: Size, stereo: str | None = None, *, offer_stereo: bool = False
+) -> Panorama:
+    """An equirectangular picture on a sphere of `size`, from a path, a PIL image, an H×W×3 array or a tensor.
 
     `stereo` is "top-bottom", "side-by-side", or "auto", which takes 1:1 and 4:1 pictures for those.
+    `offer_stereo` is for callers whose user can set that: only then does an error advise it.
     """
     if stereo not in (*EYES, "auto"):
         raise UserError(f"stereo must be {', '.join(STEREO_ASPECTS)} or auto, not {stereo!r}")
     with open_picture(source) as picture:
-        framing, stereo = _place(picture, stereo)
+        framing, stereo = _place(picture, stereo, offer_stereo or stereo is not None)
         rows, columns = framing.area.indices(size)
         colours, opacity = picture.decode((len(rows) * EYES[stereo][0], len(columns) * EYES[stereo][1]))
     eye = (..., slice(len(rows)), slice(len(columns)))
@@ -102,7 +105,7 @@ def pixels_to_directions(path: str | os.PathLike[str], xy: Tensor | NDArray[Any]
     return directions.to(torch.promote_types(points.dtype, torch.float32))
 
 
-def _place(picture: Picture, stereo: str | None) -> tuple[Framing, str | None]:
+def _place(picture: Picture, stereo: str | None, offer_stereo: bool = False) -> tuple[Framing, str | None]:
     """One eye's framing, and the stereo layout that gave it."""
     height, width = picture.size
     layout = None if stereo == "auto" else stereo
@@ -113,7 +116,10 @@ def _place(picture: Picture, stereo: str | None) -> tuple[Framing, str | None]:
         if likely and stereo == "auto":
             return _place(picture, likely)
         if likely and likely != layout:
-            advice = f'if it is stereo, predict with --stereo {likely} (stereo="{likely}") or crop it to one eye'
+            option = f'predict with --stereo {likely} (stereo="{likely}") or ' * offer_stereo
+            advice = (
+                f"if it is stereo, {option}crop it to one eye: its {'upper' if EYES[likely][0] > 1 else 'left'} half"
+            )
             cause = f"{width}×{height} does not fit --stereo {layout}" if layout else error
             raise UserError(f"{picture.name}: {cause}; {advice}") from error
         if layout and not likely:

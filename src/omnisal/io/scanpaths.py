@@ -32,7 +32,7 @@ def count_copies(path: Path, size: Size | None = None) -> int:
 
 
 def _read_observers(path: Path, size: Size | None) -> list[Scanpath]:
-    rows = list(read_rows(path))
+    rows = list(read_rows(path, _named_columns))
     first = next((index for index, row in enumerate(rows) if _is_data(row)), len(rows))
     header = next((row for row in reversed(rows[:first]) if _named_columns(row)), None)
     columns = _named_columns(header) if header else [0, 2, 3] if size else [0, 1, 2]

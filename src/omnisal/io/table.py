@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,6 +14,7 @@ LARGEST_BYTES = 256 * 2**20
 # Commas come late, because beside any other separator they are decimal marks.
 SEPARATORS = "\t;|, "
 SAMPLE_LINES = 200
+LONGEST_PREAMBLE = 100
 FEWEST_COLUMNS = 3
 UNITS = {"", "deg", "degrees", "px", "pixels", "ms", "s"}
 # Only what cannot be read another way: 1,234.5 and 1.234,5, and groups set off by spaces or apostrophes.
@@ -26,7 +27,7 @@ class Row:
     cells: list[str]
 
 
-def read_rows(path: Path) -> Iterator[Row]:
+def read_rows(path: Path, is_header: Callable[[Row], object]) -> Iterator[Row]:
     """The rows that hold anything, with their cells stripped and their empty trailing cells dropped."""
     if path.stat().st_size > LARGEST_BYTES:
         raise UserError(f"{path}: larger than the limit of {LARGEST_BYTES >> 20} MB")
@@ -34,7 +35,8 @@ def read_rows(path: Path) -> Iterator[Row]:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
-    reader = csv.reader((line + "\n" for line in lines), delimiter=_separator(lines), skipinitialspace=True)
+    separator = _separator(lines, is_header)
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
             cells = [cell.strip() for cell in cells]
@@ -46,12 +48,18 @@ def read_rows(path: Path) -> Iterator[Row]:
         raise UserError(f"{path}, line {reader.line_num}: {error}") from error
 
 
-def _separator(lines: list[str]) -> str:
-    """The first mark that divides many of the last lines into columns. A title, further up, has no say."""
+def _separator(lines: list[str], is_header: Callable[[Row], object]) -> str:
+    """Of the marks that divide many of the last lines, the one that yields a header, or else the most numbers."""
     filled = (line.strip() for line in reversed(lines) if line.strip())
     sample = [re.sub(r'"[^"]*"', "_", line) for line in islice(filled, SAMPLE_LINES)]
     votes = {mark: sum(line.count(mark) + 1 >= FEWEST_COLUMNS for line in sample) for mark in SEPARATORS}
-    return next((mark for mark, count in votes.items() if 2 * count > max(votes.values())), ",")
+    opening = list(islice(filter(str.strip, lines), LONGEST_PREAMBLE))
+
+    def fit(mark: str) -> tuple[bool, int]:
+        numbers = sum(as_number(cell) is not None for line in sample for cell in line.split(mark))
+        return any(is_header(Row(0, line.split(mark))) for line in opening), numbers
+
+    return max((mark for mark, count in votes.items() if 2 * count > max(votes.values())), key=fit, default=",")
 
 
 def column_name(cell: str) -> str:

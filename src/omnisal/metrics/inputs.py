@@ -5,17 +5,16 @@ from typing import Self
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import ArrayLike
 from torch import Tensor
 
 from omnisal.metrics.weighted import threads_for
-from omnisal.sphere import resize
 from omnisal.sphere.area import size_of
 from omnisal.sphere.directions import Size
+from omnisal.sphere.sampling import resize_map
+from omnisal.sphere.values import non_negative
 
 MapLike = ArrayLike | Tensor
-BOXED_ABOVE = 2048
 
 
 def as_map(values: MapLike, name: str) -> Tensor:
@@ -29,8 +28,7 @@ def as_map(values: MapLike, name: str) -> Tensor:
     _check_shape(tuple(tensor.shape), name)
     tensor = tensor.contiguous()
     with threads_for(tensor):
-        _check_range(float(tensor.amin()), float(tensor.amax()), name)
-    return tensor
+        return non_negative(tensor, name)
 
 
 def _check_shape(shape: tuple[int, ...], name: str) -> None:
@@ -38,20 +36,12 @@ def _check_shape(shape: tuple[int, ...], name: str) -> None:
         raise ValueError(f"{name} must be an H×W map, not shaped {shape}")
 
 
-def _check_range(low: float, high: float, name: str) -> None:
-    if not (low >= 0 and high < np.inf):
-        raise ValueError(f"{name} must be finite and non-negative, but runs from {low:g} to {high:g}")
-
-
 def at_size(saliency: Tensor, size: Size) -> Tensor:
     """One map at another size. Rounding must not give a flat map a pattern, so the range is kept."""
     if size_of(saliency) == size:
         return saliency
     low, high = saliency.min().item(), saliency.max().item()
-    # The exact resize copies its input several times, so the largest maps are averaged in boxes first.
-    if len(saliency) > (rows := max(BOXED_ABOVE, 2 * size[0])):
-        saliency = F.adaptive_avg_pool2d(saliency[None], (rows, 2 * rows))[0]
-    return resize(saliency.double(), size).clamp(low, high).contiguous()
+    return resize_map(saliency, size, torch.float64).clamp(low, high).contiguous()
 
 
 @dataclass
@@ -71,7 +61,8 @@ class Fixations:
         _check_shape(array.shape, name)
         pixels = np.flatnonzero(array != 0)
         found = array.flat[pixels].astype(np.float64)
-        _check_range(found.min(initial=0), found.max(initial=0), name)
+        if not (np.isfinite(found) & (found > 0)).all():
+            raise ValueError(f"{name} must hold counts, but holds {found.min():g} to {found.max():g}")
         return cls((array.shape[0], array.shape[1]), torch.from_numpy(pixels), torch.from_numpy(found))
 
     @classmethod

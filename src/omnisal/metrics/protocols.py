@@ -46,7 +46,8 @@ def score(
     """KLD, CC, SIM, NSS and AUC-Judd of one H×W prediction; NaN for a score that cannot be computed.
 
     `gt` is the true saliency map and `fixation_map` holds the count of fixations in each of its pixels.
-    Neither map needs to be normalised, and the prediction may have another size.
+    Neither map needs to be normalised, and the prediction may have another size. Values that rounding took
+    below 0 count as 0.
     """
     fixations = None if fixation_map is None else Fixations.from_map(fixation_map)
     comparison = protocol_named(protocol)(as_map(pred, "pred"), as_map(gt, "gt"), fixations)

@@ -12,6 +12,7 @@ from omnisal.pipeline.base import Pipeline
 from omnisal.pipeline.description import load_pipeline
 from omnisal.sphere import resize, rotate, to_density
 from omnisal.sphere.directions import Size
+from omnisal.sphere.views import plain
 
 DEFAULT_SIZE = (512, 1024)
 
@@ -33,16 +34,18 @@ class Predictor:
 
     def read(self, picture: PictureSource, stereo: str | None = None) -> Panorama:
         """The picture as this model takes it."""
-        return read_panorama(picture, self.pipeline.panorama_size, stereo)
+        return read_panorama(picture, self.pipeline.panorama_size, stereo, offer_stereo=True)
 
     @torch.inference_mode()
-    def predict(self, picture: PictureSource | Panorama, size: Size = DEFAULT_SIZE, stereo: str | None = None) -> Map:
-        """A float32 H×2H map in which 1 is chance, from a path, a PIL image or an H×W×3 RGB array.
+    def predict(
+        self, picture: PictureSource | Panorama, size: int | Size = DEFAULT_SIZE, stereo: str | None = None
+    ) -> Map:
+        """A float32 H×2H map in which 1 is chance, from a path, a PIL image, an H×W×3 RGB array or a tensor.
 
-        The map lines up with the file, and is zero where that shows nothing. `stereo` is "top-bottom",
-        "side-by-side" or "auto"; the map is then the left eye's.
+        The map lines up with the file, and is zero where that shows nothing. `size` is H or (H, 2H). `stereo` is
+        "top-bottom", "side-by-side" or "auto"; the map is then the left eye's.
         """
-        check_size(size)
+        size = check_size(size)
         panorama = picture if isinstance(picture, Panorama) else self.read(picture, stereo)
         pixels = panorama.pixels.to(self.device)[None] / 255
         pitch, roll = panorama.framing.pitch, panorama.framing.roll
@@ -57,10 +60,18 @@ class Predictor:
         return to_density(density).cpu().numpy()
 
 
-def check_size(size: Size) -> None:
-    height, width = size
-    if width != 2 * height or not 1 <= height <= LARGEST[0]:
-        raise UserError(f"size must be H×2H, such as 512x1024, with H at most {LARGEST[0]}, not {height}x{width}")
+def check_size(size: int | Size) -> Size:
+    """(H, 2H), from that or from H alone."""
+    match plain(size):
+        case [height, width] if 1 <= height <= LARGEST[0] and width == 2 * int(height) == 2 * height:
+            return int(height), int(width)
+        case int(height):
+            return check_size((height, 2 * height))
+        case [height, width]:
+            given = f"{height}x{width}"
+        case _:
+            given = repr(size)
+    raise UserError(f"size must be H×2H, such as 512x1024, with H at most {LARGEST[0]}, not {given}")
 
 
 def choose_device(device: str | torch.device) -> torch.device:

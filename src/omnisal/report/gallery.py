@@ -1,15 +1,13 @@
 """The index page of a folder of predictions."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader
+from omnisal.report.overlay import OVERLAY, SCALE
+from omnisal.report.pages import write_page, written_by
 
-from omnisal.io.files import write_text
-from omnisal.report.overlay import SCALE
+GENERATOR = "omnisal"
 
 
 @dataclass
@@ -30,11 +28,8 @@ class Entry:
 
 
 def is_index(path: Path) -> bool:
-    return b'<meta name="generator" content="omnisal">' in path.read_bytes()
+    return written_by(path, GENERATOR)
 
 
 def write_index(path: Path, entries: Sequence[Entry], failures: Sequence[str]) -> None:
-    templates = Environment(loader=PackageLoader("omnisal.report", "."), autoescape=True, trim_blocks=True)
-    templates.filters["address"] = lambda stem: quote(os.fsencode(stem))
-    page = templates.get_template("index.html").render(entries=entries, failures=failures, scale=SCALE)
-    write_text(path, page)
+    write_page(path, "index.html", GENERATOR, entries=entries, failures=failures, scale=SCALE, overlay=OVERLAY)

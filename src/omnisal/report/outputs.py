@@ -26,6 +26,12 @@ class Record:
     files: list[tuple[str, str]]
     """(name, digest). A file that has been changed since is the user's."""
     entry: Entry
+    content: str = ""
+    """A digest of the picture, by which it is known after it was moved or copied."""
+
+    def made_from(self, picture: Path) -> bool:
+        """Whether this file has the bytes of the picture that was predicted."""
+        return bool(self.content) and self.content == _digest(picture)
 
 
 _record = TypeAdapter(Record)
@@ -51,10 +57,9 @@ class OutputFolder:
 
     def choose_stem(self, picture: Path, names: Callable[[str], Sequence[str]]) -> str:
         """The picture's own stem, numbered if one of its `names` belongs to another picture or to the user."""
-        source = self._source(picture)
         numbered = (f"{picture.stem}-{number}" for number in count(2))
         stem = picture.stem
-        while not all(self._may_write(name, stem, source) for name in names(stem)):
+        while not all(self._may_write(name, stem, picture) for name in names(stem)):
             stem = next(stem for stem in numbered if _folded(stem) not in self._input_stems)
         return stem
 
@@ -62,13 +67,12 @@ class OutputFolder:
     def writing(self, picture: Path, entry: Entry) -> Iterator[Path]:
         """An empty folder, whose files then replace the picture's earlier outputs."""
         (self.path / RECORDS).mkdir(exist_ok=True)
-        source = self._source(picture)
         with TemporaryDirectory(dir=self.path / RECORDS) as staging:
             yield Path(staging)
             new = {file.name: _digest(file) for file in sorted(Path(staging).iterdir())}
-            old = self._replaceable(entry.stem, source)
+            old = self._replaceable(entry.stem, picture)
             # Recorded first, and with the old files, so that an interrupted run leaves nothing without an owner.
-            record = Record(source, [*old.items(), *new.items()], entry)
+            record = Record(self._source(picture), [*old.items(), *new.items()], entry, _digest(picture))
             write_text(self.path / RECORDS / f"{entry.stem}.json", json.dumps(asdict(record)))
             for name in new:
                 Path(staging, name).replace(self.path / name)
@@ -77,15 +81,15 @@ class OutputFolder:
         self.records[entry.stem] = record
         self._taken |= {_folded(name) for name in new}
 
-    def _may_write(self, name: str, stem: str, source: str) -> bool:
+    def _may_write(self, name: str, stem: str, picture: Path) -> bool:
         if _folded(name) in self._taken:
             return False
         existing = self._present.get(_folded(name), name)
-        return not os.path.lexists(self.path / existing) or existing in self._replaceable(stem, source, existing)
+        return not os.path.lexists(self.path / existing) or existing in self._replaceable(stem, picture, existing)
 
-    def _replaceable(self, stem: str, source: str, only: str | None = None) -> dict[str, str]:
+    def _replaceable(self, stem: str, picture: Path, only: str | None = None) -> dict[str, str]:
         record = self.records.get(stem)
-        files = record.files if record and record.source == source else []
+        files = record.files if record and self._belongs_to(record, picture) else []
         return {
             name: digest
             for name, digest in files
@@ -94,6 +98,10 @@ class OutputFolder:
             and _folded(name) not in self._taken
             and _digest(self.path / name) == digest
         }
+
+    def _belongs_to(self, record: Record, picture: Path) -> bool:
+        same_name = record.entry.name == picture.name
+        return record.source == self._source(picture) or (same_name and record.made_from(picture))
 
     def _source(self, picture: Path) -> str:
         place = _located(picture)

@@ -9,6 +9,7 @@ from torch import Tensor
 from omnisal.io.files import atomic
 from omnisal.io.maps import Map
 
+OVERLAY = ".overlay.jpg"
 # (times chance, RGBA). Fixed, so that a colour means the same in every picture. What is ignored is dimmed.
 SCALE = (
     (0.0, (0, 0, 24, 150)),

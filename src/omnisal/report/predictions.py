@@ -14,12 +14,11 @@ from omnisal.io.pictures import SUFFIXES, Panorama
 from omnisal.pipeline.predictor import Predictor
 from omnisal.report.gallery import Entry, is_index, write_index
 from omnisal.report.outputs import OutputFolder
-from omnisal.report.overlay import write_overlay
+from omnisal.report.overlay import OVERLAY, write_overlay
 from omnisal.sphere.area import size_of
 from omnisal.sphere.directions import Size
 
 INDEX = "index.html"
-OVERLAY = ".overlay.jpg"
 
 
 def predict_files(

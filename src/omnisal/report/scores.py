@@ -5,10 +5,10 @@ import io
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader
-
 from omnisal.errors import UserError
 from omnisal.io.files import write_json, write_text
+from omnisal.report.pages import write_page, written_by
+from omnisal.report.wording import printable
 
 Result = dict[str, Any]
 Table = list[list[str]]
@@ -33,7 +33,7 @@ def _number(value: float | None) -> str:
 
 
 def picture_table(result: Result) -> Table:
-    rows = [[label, *map(_number, scores.values())] for label, scores in result["images"].items()]
+    rows = [[printable(label), *map(_number, scores.values())] for label, scores in result["images"].items()]
     return [["picture", *result["mean"]], *rows]
 
 
@@ -46,6 +46,8 @@ def summary_table(result: Result) -> Table:
         table.append([f"  {result['confidence']:.0%} interval", *spans])
         if with_missing and any(part["missing"].values()):
             table.append(["  missing", *map(str, part["missing"].values())])
+        for split, own in (part.get("splits") or {}).items():
+            table.append([f"  {split} ({own['pictures']})", *map(_number, own["mean"].values())])
 
     add("mean", result)
     for key, label in PARTS.items():
@@ -72,7 +74,7 @@ def remarks(result: Result, most: int | None = None) -> list[str]:
             lines.append(f"{label}: {', '.join(names[:most])}{rest}")
     if against := result["against"]:
         lines.append(f"The difference is {result['predictions']} minus {against['predictions']}.")
-    return lines
+    return list(map(printable, lines))
 
 
 def failures(result: Result) -> list[str]:
@@ -91,7 +93,7 @@ def as_text(result: Result) -> str:
 
 def check_output(out: Path) -> None:
     index = out / INDEX
-    if not (index.exists() and f'content="{GENERATOR}"'.encode() in index.read_bytes()):
+    if not (index.exists() and written_by(index, GENERATOR)):
         for file in (index, out / JSON, out / CSV):
             if file.exists():
                 raise UserError(f"{file}: not written by {GENERATOR}, and would be overwritten; choose another folder")
@@ -100,17 +102,17 @@ def check_output(out: Path) -> None:
 
 def write_scores(out: Path, result: Result) -> None:
     check_output(out)
-    templates = Environment(loader=PackageLoader("omnisal.report", "."), autoescape=True, trim_blocks=True)
-    page = templates.get_template("scores.html").render(
-        generator=GENERATOR,
+    # The page comes first, because it marks the other two as ours.
+    write_page(
+        out / INDEX,
+        "scores.html",
+        GENERATOR,
         title=result["predictions"],
         heading=heading(result),
         tables={"Means": summary_table(result), "Pictures": picture_table(result)},
         remarks=remarks(result),
         failures=failures(result),
     )
-    # The page comes first, because it marks the other two as ours.
-    write_text(out / INDEX, page)
     write_json(out / JSON, result)
     write_text(out / CSV, _as_csv(result))
 

@@ -11,7 +11,7 @@ from typing import Any
 from torch import Tensor
 from tqdm import tqdm
 
-from omnisal.data.pictures import GazeSet, ViewedPicture
+from omnisal.data.pictures import SPLITS, GazeSet, ViewedPicture
 from omnisal.errors import UserError
 from omnisal.io.maps import read_map
 from omnisal.metrics.protocols import MEASURES
@@ -22,6 +22,9 @@ from omnisal.sphere.area import size_of
 
 Result = dict[str, Any]
 Rows = dict[str, Scores]
+
+NO_SPLIT = "in no split"
+MIXED = "The mean mixes splits, which flatters a model trained on this data; --split picks one. Not test pictures"
 
 
 @dataclass
@@ -80,9 +83,17 @@ def score_folder(
             with warnings.catch_warnings(action="ignore", category=UserWarning):
                 prior[label], ceiling[label] = scorer.prior(truth), scorer.ceiling(truth)
 
+    split_of = {labels[name]: part for part, names in (gaze_set.splits or {}).items() for name in names}
+    for model in models:
+        if doubtful := [labels[name] for name in model.pairs.doubtful if labels[name] in model.rows]:
+            notes[f"Maps in {model.folder} that were predicted from another file than the data set's"] = doubtful
+    if len({split_of.get(label) for label in models[0].rows}) > 1:
+        notes[MIXED] = [label for label in models[0].rows if split_of.get(label) != "test"]
+
     def describe(model: Model) -> Result:
         lacking = [labels[picture.name] for picture in pictures if picture.name not in model.pairs.files]
         return _summary(model.rows, scorer) | {
+            "splits": _by_split(model.rows, split_of, scorer),
             "predictions": str(model.folder),
             "files": model.files,
             "unpaired": {"maps": model.pairs.strays, "pictures": lacking},
@@ -144,6 +155,15 @@ def _summary(rows: Rows, scorer: Scorer) -> Result:
             for label, row in table.items()
         },
     }
+
+
+def _by_split(rows: Rows, split_of: dict[str, str], scorer: Scorer) -> Result | None:
+    """A summary for each split, where the rows span several."""
+    parts: dict[str, Rows] = {split: {} for split in (*SPLITS, NO_SPLIT)}
+    for label, row in rows.items():
+        parts[split_of.get(label, NO_SPLIT)][label] = row
+    summaries = {split: _summary(part, scorer) | {"images": list(part)} for split, part in parts.items() if part}
+    return summaries if len(summaries) > 1 else None
 
 
 def _difference(first: Rows, second: Rows, scorer: Scorer) -> Result:

@@ -9,10 +9,10 @@ from pathlib import Path
 from omnisal.data.names import PictureNames
 from omnisal.data.pictures import ViewedPicture
 from omnisal.errors import UserError
-from omnisal.io.maps import MAP_SUFFIXES
+from omnisal.io.maps import BIN_ENDING, MAP_SUFFIXES
+from omnisal.report.outputs import OutputFolder
+from omnisal.report.overlay import OVERLAY
 
-OVERLAY = ".overlay.jpg"
-BIN_ENDING = re.compile(r"_\d+x\d+_(?:16|32|64)b$", re.IGNORECASE)
 MAP_ENDING = re.compile(r"[_.-](?:sal|salmap|saliency|pred|prediction|map)$", re.IGNORECASE)
 NUMBERED = re.compile(r"(?:P|SHE?|(?:HE?)?salmap_)?(\d+)(?:_\d+x\d+)?", re.IGNORECASE)
 
@@ -23,15 +23,23 @@ class Pairs:
     """By picture name."""
     strays: list[str]
     """The files that belong to no picture."""
+    doubtful: list[str]
+    """The pictures whose map was predicted from a file with other content."""
 
 
 def pair_maps(folder: Path, pictures: Sequence[ViewedPicture]) -> Pairs:
-    """Pair by the picture's name or, failing that, by its number. Of one map in several formats, the most exact."""
+    """Pair by the picture's name or, failing that, by its number. Of one map in several formats, the most exact.
+
+    A map from `omnisal predict` goes by the name of the picture in its record, because its own may be numbered.
+    """
     if not folder.is_dir():
         raise UserError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}; name a folder of maps")
-    maps = sorted(file for file in folder.iterdir() if _is_map(file))
+    here = folder.resolve()
+    stimuli = {picture.file.name for picture in pictures if picture.file.parent.resolve() == here}
+    maps = sorted(file for file in folder.iterdir() if _is_map(file) and file.name not in stimuli)
     if not maps:
         raise UserError(f"{folder}: no maps in this folder ({', '.join(MAP_SUFFIXES)})")
+    records = {name: record for record in OutputFolder(folder).records.values() for name, _ in record.files}
     names = PictureNames({picture.name: picture.file for picture in pictures})
     by_number = defaultdict(list)
     for picture in pictures:
@@ -39,11 +47,14 @@ def pair_maps(folder: Path, pictures: Sequence[ViewedPicture]) -> Pairs:
             by_number[int(match[1])].append(picture.name)
 
     def owner(file: Path) -> str | None:
-        bare = MAP_ENDING.sub("", _stem(file))
-        for written in (file.stem, _stem(file), bare):
+        if record := records.get(file.name):
+            spellings = [record.entry.name, Path(record.entry.name).stem]
+        else:
+            spellings = [file.stem, _stem(file), MAP_ENDING.sub("", _stem(file))]
+        for written in spellings:
             if name := names.find(written, str(file)):
                 return name
-        number = NUMBERED.fullmatch(bare)
+        number = NUMBERED.fullmatch(spellings[-1])
         numbered = by_number[int(number[1])] if number else []
         if len(numbered) > 1:
             raise UserError(f"{file}: could belong to {' or '.join(numbered)}; give it the picture's exact name")
@@ -56,7 +67,15 @@ def pair_maps(folder: Path, pictures: Sequence[ViewedPicture]) -> Pairs:
     if not files:
         example = f"the map for {pictures[0].file.name} could be called {pictures[0].file.stem}.npy"
         raise UserError(f"{folder}: no file belongs to a picture of the data set, not even {maps[0].name}; {example}")
-    return Pairs(files, [file.name for file in found[None]])
+    doubtful = [
+        picture.name
+        for picture in pictures
+        if picture.name in files
+        and (record := records.get(files[picture.name].name))
+        and record.content
+        and not record.made_from(picture.file)
+    ]
+    return Pairs(files, [file.name for file in found[None]], doubtful)
 
 
 def _is_map(file: Path) -> bool:
@@ -73,7 +92,7 @@ def _most_exact(files: list[Path], picture: str) -> Path:
     for other in others:
         # Under another name it may be another model's map.
         if _rank(other) == _rank(best) or _stem(other).casefold() != _stem(best).casefold():
-            raise UserError(f"{best} and {other.name} both belong to picture {picture}; keep one")
+            raise UserError(f"{best} and {other.name} both belong to picture {picture}; keep one, or use a new folder")
     return best
 
 

@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from omnisal.data.pictures import GazeSet, ViewedPicture
+from omnisal.io.maps import CHALLENGE_SIZE
 from omnisal.metrics import auc_borji, fixation_counts, shuffled_auc
 from omnisal.metrics.comparison import STANDARD, Sphere
 from omnisal.metrics.inputs import Fixations, at_size
@@ -21,8 +22,8 @@ from omnisal.sphere.directions import Size
 Scores = dict[str, float]
 
 EXTRA = ("information_gain", "auc_borji", "shuffled_auc")
-# As in `omnisal evaluate`, and as in the challenge of 2018.
-SPHERE_SIZE, CHALLENGE_SIZE = (128, 256), (1024, 2048)
+# As in `omnisal evaluate`.
+SPHERE_SIZE = (128, 256)
 # Pixels per σ: enough to interpolate a sum of Gaussians from, and enough to compare observers at.
 DRAWN_DETAIL, CEILING_DETAIL = 4.0, 1.4
 HALVINGS = 10

@@ -19,6 +19,7 @@ from omnisal.sphere.directions import (
 
 # A filter that reaches further along a parallel would visibly pull the picture towards the pole.
 WIDEST_POLAR_FILTER = 12.0
+BOXED_ABOVE = 2048
 
 
 def pad(panoramas: Tensor, rows: int, columns: int) -> Tensor:
@@ -55,6 +56,13 @@ def resize(panoramas: Tensor, size: Size) -> Tensor:
     resized = _resample(padded.reshape(-1, 1, *size_of(padded)), (size[0] + 2 * rows, size[1] + 2 * columns))
     inner = resized[..., rows:-rows, columns:-columns]
     return restore_dtype(inner, panoramas.dtype).reshape(*panoramas.shape[:-2], *size)
+
+
+def resize_map(saliency: Tensor, size: Size, dtype: torch.dtype | None = None) -> Tensor:
+    """One H×W map, resized in `dtype`. `resize` copies its input several times, so the largest are boxed first."""
+    if len(saliency) > (rows := max(BOXED_ABOVE, 2 * size[0])):
+        saliency = F.adaptive_avg_pool2d(saliency[None], (rows, 2 * rows))[0]
+    return resize(saliency.to(dtype or saliency.dtype), size)
 
 
 def _resample(images: Tensor, size: Size) -> Tensor:

@@ -21,7 +21,7 @@ from omnisal.sphere.directions import (
     transform,
 )
 from omnisal.sphere.sampling import band_limit, pad, sample, sampling_grid
-from omnisal.sphere.views import Pose, Views, as_size, check_panoramas
+from omnisal.sphere.views import Pose, Views, as_size, check_panoramas, check_tensor, plain
 
 MOST_VIEWS = 100_000
 # As a share of a view's half-width: rounding must not open a gap between views that touch.
@@ -48,16 +48,16 @@ class Viewports(Views):
         merged_fov: float | None = None,
     ) -> None:
         super().__init__()
-        self.poses = [_as_pose(direction) for direction in directions]
+        self.poses = [_as_pose(plain(direction)) for direction in directions]
         if not 1 <= len(self.poses) <= MOST_VIEWS:
             raise ValueError(f"directions must name 1 to {MOST_VIEWS} views, not {len(self.poses)}")
         self.size = as_size(size)
-        self.fov = _as_fov(fov, self.size)
+        self.fov = _as_fov(plain(fov), self.size)
         self.antialias = antialias
         self._half_height, self._half_width = (math.tan(math.radians(angle / 2)) for angle in self.fov)
         if merged_fov is not None and not 0 < merged_fov < 180:
             raise ValueError(f"merged_fov must be above 0° and below 180°, not {merged_fov}")
-        self.merged_fov = merged_fov
+        self.merged_fov: float | None = plain(merged_fov)
         merged = math.inf if merged_fov is None else math.tan(math.radians(merged_fov / 2))
         self._merged_shares = min(1, merged / self._half_height), min(1, merged / self._half_width)
         self._axes = camera_axes(torch.tensor(self.poses, dtype=torch.float64, device="cpu"))
@@ -109,6 +109,7 @@ class Viewports(Views):
         return restore_dtype(merged.view(*crop.shape[:2], *size), crop.dtype)
 
     def project(self, directions: Tensor, views: Sequence[int] | None = None) -> Tensor:
+        check_tensor(directions, "directions")
         vectors = to_vectors(at_least_float32(directions))
         planes = torch.stack([self._on_plane(vectors, view) for view in self.numbers(views)])
         shown = (planes.abs() <= 1 + EDGE_TOLERANCE).all(-1, keepdim=True)

@@ -75,6 +75,7 @@ class Views(nn.Module, ABC):
         """The (B, C, h, w) tensor of each view in turn, checking that there are as many as views."""
         count = 0
         for chunk in [crops] if isinstance(crops, Tensor) else crops:
+            check_tensor(chunk, "crops")
             if chunk.ndim != 5:
                 raise ValueError(f"crops must be shaped (B, V, C, h, w), not {tuple(chunk.shape)}")
             count += chunk.shape[1]
@@ -85,13 +86,25 @@ class Views(nn.Module, ABC):
             raise ValueError(f"crops must hold {len(self)} views, not {count}")
 
 
+def check_tensor(values: object, name: str) -> None:
+    if not isinstance(values, Tensor):
+        raise ValueError(f"{name} must be a tensor, not {type(values).__name__}; convert it with torch.as_tensor")
+
+
+def plain(numbers: Any) -> Any:
+    """Tensors and arrays as Python numbers or lists. One without dimensions passes for iterable, but is not."""
+    return numbers.tolist() if hasattr(numbers, "tolist") else numbers
+
+
 def check_panoramas(panoramas: Tensor) -> None:
+    check_tensor(panoramas, "panoramas")
     if panoramas.ndim != 4:
         raise ValueError(f"panoramas must be shaped (B, C, H, W), not {tuple(panoramas.shape)}")
 
 
 def as_size(size: int | Sequence[int], name: str = "size") -> Size:
     """(height, width) from one side or from both."""
+    size = plain(size)
     sides = list(size) if isinstance(size, Iterable) else [size, size]
     if len(sides) != 2 or not all(1 <= side <= LARGEST_SIDE and side == int(side) for side in sides):
         raise ValueError(f"{name} must be one number of pixels or (height, width), in 1..{LARGEST_SIDE}, not {size}")

@@ -9,7 +9,7 @@ from torch import Tensor
 from omnisal.sphere.area import area_weights, at_least_float32, restore_dtype
 from omnisal.sphere.directions import Size, pixel_centres, pixel_directions, to_unit_square
 from omnisal.sphere.sampling import resize, sample
-from omnisal.sphere.views import Views, as_size, check_panoramas
+from omnisal.sphere.views import Views, as_size, check_panoramas, check_tensor, plain
 
 
 class WholePanorama(Views):
@@ -21,6 +21,7 @@ class WholePanorama(Views):
 
     def __init__(self, size: int | Sequence[int], margin: int = 0) -> None:
         super().__init__()
+        size = plain(size)
         height, self.columns = as_size(size if isinstance(size, Iterable) else (size, 2 * size))
         if not 0 <= margin <= self.columns // 2:
             raise ValueError(f"margin must be 0 to {self.columns // 2} columns, not {margin}")
@@ -55,6 +56,7 @@ class WholePanorama(Views):
         return restore_dtype(resize(near.lerp(far, share.to(near.dtype)), as_size(size)), view.dtype)
 
     def project(self, directions: Tensor, views: Sequence[int] | None = None) -> Tensor:
+        check_tensor(directions, "directions")
         x, y = to_unit_square(directions).unbind(-1)
         positions = torch.stack([(x * self.columns + self.margin) / self.size[1], y], -1)
         return positions.expand(len(self.numbers(views)), -1, -1)
