@@ -3,9 +3,9 @@
 import argparse
 import os
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
+from omnisal.cli.arguments import user_path
 from omnisal.errors import UserError
 
 
@@ -13,7 +13,7 @@ def add_command(commands: Any) -> None:
     parser = commands.add_parser("dashboard", help="make the wandb workspace for omnisal's runs")
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--entity", help="save it to this wandb user or team")
-    target.add_argument("--out", type=Path, metavar="FILE.json", help="write it to a file, and upload nothing")
+    target.add_argument("--out", type=user_path, metavar="FILE.json", help="write it to a file, and upload nothing")
     parser.add_argument("--project", default="omnisal", help="the runs' logger.project (default: %(default)s)")
     parser.set_defaults(run=run)
 

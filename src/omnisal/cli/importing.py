@@ -1,8 +1,9 @@
 """`omnisal import`."""
 
 import argparse
-from pathlib import Path
 from typing import Any
+
+from omnisal.cli.arguments import user_path
 
 
 def add_command(commands: Any) -> None:
@@ -13,9 +14,11 @@ def add_command(commands: Any) -> None:
         epilog="example: omnisal import salgan gen_modelWeights0090.npz --out salgan.safetensors",
     )
     parser.add_argument("kind", choices=["salgan", "salgan360", "mv-salgan360", "odisal", "deepgaze"])
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="for mv-salgan360: FoV 90, 120 and 360")
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE.safetensors")
-    parser.add_argument("--discriminator", type=Path, metavar="FILE", help="SalGAN's, to go on training with it")
+    parser.add_argument(
+        "files", nargs="+", type=user_path, metavar="FILE", help="for mv-salgan360: FoV 90, 120 and 360"
+    )
+    parser.add_argument("--out", required=True, type=user_path, metavar="FILE.safetensors")
+    parser.add_argument("--discriminator", type=user_path, metavar="FILE", help="SalGAN's, to go on training with it")
     parser.add_argument("--fov", nargs="+", type=float, default=[], help="the angles of an odisal model of panoramas")
     parser.set_defaults(run=run)
 

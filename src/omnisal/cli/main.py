@@ -7,13 +7,14 @@ from typing import NoReturn
 
 from omnisal.cli import dashboard, data, importing, predict, reproduce, score
 from omnisal.errors import UserError
+from omnisal.report.wording import printable
 
 HYDRA_APPS = {"train": "train a model", "evaluate": "score a trained model on a data set"}
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
+        self.exit(2, f"{self.prog}: {printable(message)}; see {self.prog} --help\n")
 
 
 def make_parser() -> Parser:
@@ -53,10 +54,10 @@ def main() -> None:
             options = parse(arguments)
             options.run(options)
     except UserError as error:
-        sys.exit(f"omnisal: {error}")
+        sys.exit(printable(f"omnisal: {error}"))
     except OSError as error:
         if error.filename is None:
             raise
-        sys.exit(f"omnisal: {error.filename}: {error.strerror}")
+        sys.exit(printable(f"omnisal: {error.filename}: {error.strerror}"))
     except KeyboardInterrupt:
         sys.exit(130)

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from omnisal.cli.arguments import user_path
 from omnisal.errors import UserError
 
 
@@ -16,7 +17,7 @@ def add_command(commands: Any) -> None:
         epilog="example: omnisal reproduce chao2021/table3 --out tables data.root=salient360 sets.flat=osie",
     )
     parser.add_argument("words", nargs="*", metavar="TABLE|KEY=VALUE", help="tables, papers or `all`, and overrides")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="the folder for tables and runs")
+    parser.add_argument("--out", type=user_path, metavar="DIR", help="the folder for tables and runs")
     parser.add_argument("--list", action="store_true", help="name the tables")
     parser.add_argument("--dry-run", action="store_true", help="list the jobs, and run none")
     parser.set_defaults(run=run)
