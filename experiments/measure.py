@@ -57,7 +57,7 @@ CASES: dict[str, Callable[[], Work]] = {
     "salgan-486-views": partial(predict, "experiment=chao2021/branch"),
     "densesal-78-views": partial(predict, "experiment=yamanaka2023/multi"),
     "dpnsal-78-views": partial(predict, "experiment=yamanaka2023/multi", "net=dpnsal"),
-    "deepgaze-78-views": partial(predict, "experiment=yamanaka2023/multi", "net=deepgaze"),
+    "deepgaze-18-views": partial(predict, "experiment=yamanaka2023/multi", "net=deepgaze", "views.step=90"),
     "fusion-grid": fusion_grid,
 }
 

@@ -228,3 +228,19 @@ def test_numbers_may_come_as_tensors_or_arrays(wrap):
     views = Viewports(wrap([[10, 20]]), wrap(90.0), wrap(8), merged_fov=wrap(60.0))
     assert repr(views.settings) == repr(Viewports([(10, 20)], 90.0, 8, merged_fov=60.0).settings)
     assert WholePanorama(wrap(8)).size == (8, 16)
+
+
+def test_work_grows_with_the_views_even_when_nothing_can_be_kept(monkeypatch):
+    monkeypatch.setattr(cache, "BUDGET_BYTES", 0)
+    reached, reach = [], Viewports._reach
+    monkeypatch.setattr(Viewports, "_reach", lambda *arguments: reached.append(1) or reach(*arguments))
+    cube(45, size=8).merge(torch.rand(1, 24, 1, 8, 8), (16, 32))
+    assert len(reached) == 2 * 24
+
+
+def test_streaming_keeps_no_more_geometry_for_more_views(monkeypatch):
+    monkeypatch.setattr(cache, "STREAMED_BYTES", 50_000)
+    for step in (30, 10):
+        views = cube(step, size=8)
+        views.merge(views.stream(torch.rand(1, 1, 16, 32), views.chunks(6)), (16, 32))
+        assert 40_000 < views._cache.bytes <= 50_000

@@ -1,8 +1,8 @@
 """Perspective views of a panorama."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -85,9 +85,10 @@ class Viewports(Views):
             values = band_limit(values, math.degrees(pixel))
         size, device = size_of(values), values.device
         padded = pad(values, 1, 1).flatten(0, 1)[None]
+        chunks = list(chunks)
+        cached = partial(self._cache.get, ("extract", size, device), streamed=len(chunks) > 1)
         for chunk in chunks:
-            job = ("extract", size, device)
-            grids = torch.stack([self._cache.get(job, v, partial(self._grid, v, size, device))[0] for v in chunk])
+            grids = torch.stack([cached(view, partial(self._grid, view, size, device))[0] for view in chunk])
             if padded.requires_grad:
                 # One tall view: sampling V views of an expanded panorama would hold V gradients of it.
                 crops = sample(padded, grids.flatten(0, 1)[None])[0].unflatten(1, (len(chunk), -1)).transpose(0, 1)
@@ -98,9 +99,16 @@ class Viewports(Views):
 
     def merge(self, crops: Tensor | Iterable[Tensor], size: Size) -> Tensor:
         size, merged = as_size(size), None
+
+        # Held for this call even when it is too large to keep: working it out takes a pass over all views.
+        @cache
+        def coverage(*job: Any) -> tuple[Tensor, ...]:
+            return self._cache.get(job, "coverage", partial(self._coverage, *job[1:]))
+
         for view, crop in enumerate(self.each_view(crops)):
             job = ("merge", size_of(crop), size, crop.device)
-            pixels, grid, weights = self._cache.get(job, view, partial(self._footprint, view, *job[1:]))
+            build = partial(self._footprint, view, size_of(crop), partial(coverage, *job))
+            pixels, grid, weights = self._cache.get(job, view, build, streamed=not isinstance(crops, Tensor))
             values = sample(at_least_float32(crop), grid[None, None]).flatten(0, 2) * weights
             if merged is None:
                 merged = values.new_zeros(len(values), size[0] * size[1])
@@ -148,11 +156,8 @@ class Viewports(Views):
         depth = depth.clamp_min(1e-20)
         return torch.stack([x / depth, y / depth], -1).where(depth[..., None] > 1e-20, 1e20)
 
-    def _reach(self, view: int, crop_size: Size, size: Size, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    def _reach(self, view: int, crop_size: Size, vectors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The panorama's pixels within half a crop pixel of a view: their numbers, places and insets in crop pixels."""
-        (vectors,) = self._cache.get(
-            ("merge", crop_size, size, device), "vectors", lambda: (to_vectors(pixel_directions(size, device)),)
-        )
         (height, width), (down, across) = crop_size, self._merged_shares
         corner = self._half_width * (across + 1 / width), self._half_height * (down + 1 / height)
         radius = math.atan(math.hypot(*corner))
@@ -162,28 +167,27 @@ class Viewports(Views):
         x, y = (grid.abs() - EDGE_TOLERANCE).unbind(-1)
         return pixels, grid, torch.minimum((across - x) * (width / 2), (down - y) * (height / 2))
 
-    def _coverage(self, crop_size: Size, size: Size, device: torch.device) -> tuple[Tensor, Tensor]:
-        """For each pixel of the panorama: whether it lies on a joint between views, and the sum of their weights."""
+    def _coverage(self, crop_size: Size, size: Size, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+        """For each pixel of the panorama: its vector, whether it lies on a joint, and the sum of the views' weights."""
+        vectors = to_vectors(pixel_directions(size, device))
         deepest = torch.full((size[0] * size[1],), -1.0, device=device)
         covering, blended = torch.zeros_like(deepest), torch.zeros_like(deepest)
         for view in range(len(self)):
-            pixels, _, inset = self._reach(view, crop_size, size, device)
+            pixels, _, inset = self._reach(view, crop_size, vectors)
             deepest.scatter_reduce_(0, pixels, inset, "amax")
             covering.scatter_add_(0, pixels, (inset >= 0).float())
             blended.scatter_add_(0, pixels, (inset + 0.5).clamp_min(0))
         joint = (deepest >= 0) & (deepest < 0.5)
-        return joint, torch.where(joint, blended, covering)
+        return vectors, joint, torch.where(joint, blended, covering)
 
-    def _footprint(self, view: int, crop_size: Size, size: Size, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    def _footprint(self, view: int, crop_size: Size, coverage: Callable[[], Sequence[Tensor]]) -> tuple[Tensor, ...]:
         """The pixels of the panorama that a view contributes to, where it is read for each, and its share in each.
 
         On a joint, where views only touch as a cube's faces do, no view has pixel centres on both sides.
         There the views' outermost pixels are interpolated with each other.
         """
-        joint, total = self._cache.get(
-            ("merge", crop_size, size, device), "coverage", partial(self._coverage, crop_size, size, device)
-        )
-        pixels, grid, inset = self._reach(view, crop_size, size, device)
+        vectors, joint, total = coverage()
+        pixels, grid, inset = self._reach(view, crop_size, vectors)
         weights = torch.where(joint[pixels], inset + 0.5, (inset >= 0).float())
         used = (weights > 0).nonzero()[:, 0]
         pixels = pixels[used]
