@@ -6,13 +6,13 @@ defaults:
 
 views:
   step: ${scaled:90,60,60}
-  size: ${scaled:32,192,192}
+  size: ${scaled:32,256,256}
 net:
   dropout: 0.2
 model:
   supervise: sphere
 pipeline:
-  panorama_height: ${scaled:64,384,384}
+  panorama_height: ${scaled:64,512,512}
   map_height: ${scaled:32,128,128}
 finish:
   blur: 3.0
@@ -24,6 +24,6 @@ data:
 optim:
   lr: 2.0e-3
 trainer:
-  max_epochs: ${scaled:1,16,16}
+  max_epochs: ${scaled:1,8,8}
 select: last
 halve_weights: true
