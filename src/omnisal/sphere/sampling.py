@@ -79,7 +79,11 @@ def band_limit(panoramas: Tensor, pixel_angle: float) -> Tensor:
     height, width = size_of(panoramas)
     # Multiples of 16 share a factor with most pictures' sizes, which keeps the margins in `resize` small.
     rows = 16 * math.ceil(180 / pixel_angle / 16)
-    return _smooth_near_poles(resize(panoramas, (min(height, rows), min(width, 2 * rows))), pixel_angle)
+    size = min(height, rows), min(width, 2 * rows)
+    # Whole boxes need nothing from beyond the edges, which spares `resize` its copies of a large picture.
+    most = min(height // size[0], width // size[1]) // 2
+    box = next((side for side in range(most, 1, -1) if height % side == width % side == 0), None)
+    return _smooth_near_poles(resize(F.avg_pool2d(panoramas, box) if box else panoramas, size), pixel_angle)
 
 
 def _smooth_near_poles(panoramas: Tensor, pixel_angle: float) -> Tensor:
