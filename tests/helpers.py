@@ -13,7 +13,7 @@ from omnisal.runs.config import compose_config, resolve
 
 REPOSITORY = Path(__file__).parents[1]
 SHARED = REPOSITORY.parent / "shared" / "data"
-QUIET = ("scale=smoke", "logger=csv", "trainer.enable_progress_bar=false", "trainer.accelerator=cpu")
+QUIET = ("scale=smoke", "logger=csv", "trainer.accelerator=cpu")
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
 

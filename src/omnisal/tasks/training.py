@@ -125,6 +125,8 @@ class TrainingTask(ScoringTask, ABC):
         self.log(name, value, name == "train/loss", on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
 
     def on_train_epoch_end(self) -> None:
+        # The first rank's progress bar has already reduced the logged means. The others must, before anything else.
+        _ = self.trainer.callback_metrics
         if not all(parameter.isfinite().all() for parameter in self.parameters()):
             raise UserError(f"training diverged in epoch {self.current_epoch}; lower optim.lr")
         terms = self.loss.end_epoch(lambda moments: self.trainer.strategy.reduce(moments, reduce_op="sum"))
