@@ -134,6 +134,10 @@ def test_the_ready_sweeps_compose(name, count):
         ("trainer.devices=2 hydra/launcher=submitit_local", "tasks_per_node"),
         ("trainer.devices=auto hydra/launcher=slurm", "trainer.devices"),
         ("--config-dir=nowhere", "nowhere"),
+        ("hydra.run.dir=mine", "hydra.sweep.dir"),
+        ("seed=range(0,3,0)", "values"),
+        ("hydra/launcher=gpus hydra.launcher.n_jobs=0", "n_jobs"),
+        ("--cfg hydra", "--cfg"),
     ],
 )
 def test_a_bad_sweep_is_refused_before_any_job(command, started, overrides, named):
@@ -234,3 +238,11 @@ def test_submitit_starts_a_task_for_each_rank(command, scenes, tmp_path):
     assert read_status(tmp_path / "0").ok
     printed = ["Results:" in log.read_text() for log in sorted(tmp_path.glob(".submitit/*/*_log.out"))]
     assert printed == [True, False]
+
+
+def test_a_sweep_into_anothers_folder_changes_nothing(command, started, scenes, tmp_path):
+    sweep = ("train", "-m", *QUIET, f"data.root={scenes}", f"hydra.sweep.dir={tmp_path}/s")
+    assert command(*sweep, "optim.lr=0.001")[0] == 0
+    before = {file: file.read_bytes() for file in (tmp_path / "s").rglob("*") if file.is_file()}
+    assert "hydra.sweep.dir" in command(*sweep, "optim.lr=0.002")[2]
+    assert before == {file: file.read_bytes() for file in (tmp_path / "s").rglob("*") if file.is_file()}

@@ -77,6 +77,8 @@ def _run_job(command: str, config: DictConfig) -> None:
 
 def _sweep_of(command: str) -> Sweep | None:
     options = get_args_parser().parse_args()
+    if sum(map(bool, (options.run, options.multirun, options.cfg, options.info, options.shell_completion))) > 1:
+        raise UserError("give only one of -m, --run, --cfg, --info and --shell-completion")
     if options.help or options.hydra_help or options.cfg or options.info or options.shell_completion:
         return None
     sweep = Sweep(command, options)

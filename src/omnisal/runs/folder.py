@@ -4,13 +4,15 @@ import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from omegaconf import OmegaConf
 
-from omnisal.data.base import GazeDataModule
 from omnisal.errors import UserError
 from omnisal.io.files import write_text
+
+if TYPE_CHECKING:
+    from omnisal.data.base import GazeDataModule
 
 CONFIG = "config.yaml"
 IDENTITY = "identity.txt"
@@ -38,7 +40,7 @@ def identity(config: dict[str, Any], data: str, sources: Sequence[Path]) -> str:
     return hashlib.sha256(json.dumps([kept, digests], sort_keys=True).encode()).hexdigest()
 
 
-def data_digest(data: GazeDataModule[Any]) -> str:
+def data_digest(data: "GazeDataModule[Any]") -> str:
     """Of the pictures, gaze and maps in each split."""
     digest = hashlib.sha256()
     for split, numbers in data.splits.items():
@@ -54,6 +56,14 @@ def check_free(folder: Path, run: str) -> None:
     stored = folder / IDENTITY
     if any((folder / name).exists() for name in RESULTS) and not (stored.is_file() and stored.read_text() == run):
         raise UserError(f"hydra.run.dir: {folder} holds a run with another config, data or start; choose a new folder")
+
+
+def holds_other_config(folder: Path, config: dict[str, Any]) -> bool:
+    """The part of `check_free` that needs no data."""
+    if not ((folder / CONFIG).is_file() and any((folder / name).exists() for name in RESULTS)):
+        return False
+    stored: Any = OmegaConf.to_container(OmegaConf.load(folder / CONFIG))
+    return identity(stored, "", []) != identity(config, "", [])
 
 
 def claim(folder: Path, run: str, config: dict[str, Any]) -> None:

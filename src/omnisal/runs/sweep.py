@@ -21,6 +21,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from omnisal.errors import UserError
+from omnisal.report.wording import counted
+from omnisal.runs.config import resolve
+from omnisal.runs.folder import holds_other_config
 from omnisal.runs.job import Status, quoted
 from omnisal.runs.launchers import launch
 from omnisal.runs.ranks import is_one_of_several
@@ -51,7 +54,7 @@ class Sweep:
         config, jobs = self.plan()
         folder = Path(config.hydra.sweep.dir).absolute()
         pending = [job for job in jobs if not job.is_finished()]
-        print(f"{len(jobs)} jobs in {folder}, {len(jobs) - len(pending)} already finished", flush=True)
+        print(f"{counted(len(jobs), 'job')} in {folder}, {len(jobs) - len(pending)} already finished", flush=True)
         launched = launch(pending, config, self.loader) if pending else {}
         statuses = [launched.get(job.number, Status("ok")) for job in jobs]
         print(write_summary(folder, jobs, statuses))
@@ -60,9 +63,18 @@ class Sweep:
 
     def plan(self) -> tuple[DictConfig, list[SweepJob]]:
         """The sweep's own config, and its jobs. A job that does not compose stops the sweep before it starts."""
-        grid = self._grid(self._compose())
+        if any(override.lstrip("+").startswith("hydra.run.dir=") for override in self.overrides):
+            raise UserError("hydra.run.dir is for a single run; a sweep's folder is hydra.sweep.dir")
+        try:
+            grid = self._grid(self._compose())
+        except UserError:
+            raise
+        except ValueError as error:
+            raise UserError(f"the sweep's values cannot be listed: {error}") from error
         name = hashlib.sha256(json.dumps([self.flags, grid]).encode()).hexdigest()[:10]
         config = self._compose(f"hydra.job.name={self.command}-{name}")
+        if OmegaConf.select(config, "hydra.launcher.n_jobs") == 0:
+            raise UserError("hydra.launcher.n_jobs must not be 0")
         folder = Path(config.hydra.sweep.dir).absolute()
         stamp_of, jobs = input_stamps(), []
         for number, overrides in enumerate(grid):
@@ -72,6 +84,7 @@ class Sweep:
             group = [] if OmegaConf.select(own, "logger.group") else [f"logger.group={quoted(folder.name)}"]
             arguments = [*self.flags, *_raw(config.hydra.overrides)["hydra"], *overrides, *group]
             own_folder = folder / str(own.hydra.sweep.subdir)
+            _check_folder(own_folder, own)
             jobs.append(SweepJob(number, self.command, overrides, arguments, own_folder, stamp_of(own)))
         if len({job.folder for job in jobs}) < len(jobs):
             raise UserError("hydra.sweep.subdir must differ from job to job")
@@ -95,6 +108,16 @@ class Sweep:
         if not 0 < count <= MOST_JOBS:
             raise UserError(f"a sweep must have from 1 to {MOST_JOBS} jobs")
         return BasicSweeper.split_arguments(overrides, None)[0]
+
+
+def _check_folder(folder: Path, config: DictConfig) -> None:
+    """Before anything is written, so that a mistaken command leaves an earlier sweep's records as they are."""
+    try:
+        plain = resolve(OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"]))
+    except UserError:
+        return  # The job reports this itself.
+    if holds_other_config(folder, plain):
+        raise UserError(f"hydra.sweep.dir: {folder} holds a run with another config; choose a new folder")
 
 
 def _raw(node: DictConfig) -> dict[str, Any]:
