@@ -111,7 +111,7 @@ class GazeDataModule(LightningDataModule, ABC, Generic[Kind]):
         return splits if self.validate else splits | {"train": sorted(splits["train"] + splits["val"]), "val": []}
 
     def fingerprints(self, split: str) -> list[str]:
-        return [self.gaze_set.pictures[number].fingerprint() for number in self.splits[split]]
+        return [self.gaze_set.pictures[number].fingerprint for number in self.splits[split]]
 
     def leave_out(self, split: str, fingerprints: Collection[str]) -> int:
         """Drop the pictures with these fingerprints from a split, and count them."""

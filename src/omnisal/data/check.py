@@ -75,7 +75,7 @@ def _inspect(picture: ViewedPicture) -> tuple[Inspection, Tile]:
     pixels = torch.zeros(3, *(FLAT_TILE if picture.flat else PANORAMA_TILE), dtype=torch.uint8)
     positions = torch.empty(0, 2)
     with _noting(seen):
-        seen.fingerprint = picture.fingerprint()
+        seen.fingerprint = picture.fingerprint
         pixels = _thumbnail(picture)
         seen.likeness = _likeness(pixels)
     with _noting(seen):

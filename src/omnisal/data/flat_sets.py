@@ -1,6 +1,6 @@
 """OSIE, SALICON and MIT1003: flat pictures, for pretraining."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -51,19 +51,7 @@ def read_salicon_2015(folder: Folder, gaze: Gaze, eyes: Eyes) -> GazeSet:
 
 def read_salicon_2017(folder: Folder, gaze: Gaze, eyes: Eyes) -> GazeSet:
     images, fixations, maps = (folder.find(rf"{COCO}\.{suffix}") for suffix in ("jpe?g", "mat", "png"))
-    viewed = fixations.keys() | maps.keys()
-    pictures = [
-        ViewedPicture(
-            name,
-            file,
-            partial(_read_salicon_mat, fixations[name]) if name in fixations else list,
-            partial(_read_grey, maps[name]) if name in maps else None,
-            flat=True,
-        )
-        for name, file in images.items()
-        if name in viewed
-    ]
-    findings = unpaired(images, viewed) + incomplete(pictures, {"fixation file": fixations, "map": maps})
+    pictures, findings = _paired(images, fixations, maps, _read_salicon_mat, ("fixation file", "map"))
     return _salicon("salicon-2017", pictures, findings)
 
 
@@ -71,20 +59,31 @@ def read_mit1003(folder: Folder, gaze: Gaze, eyes: Eyes) -> GazeSet:
     """The fixated pixels do not say who looked, so each picture has one pooled observer."""
     images = folder.find(rf"ALLSTIMULI/([^/]+){PICTURE_SUFFIX}")
     points, maps = (folder.find(rf"([^/]+)_fix{kind}\.jpe?g") for kind in ("Pts", "Map"))
-    viewed = points.keys() | maps.keys()
+    pictures, findings = _paired(images, points, maps, _read_fixated_pixels, ("_fixPts.jpg", "_fixMap.jpg"))
+    return _undivided("mit1003", pictures, 35, findings)
+
+
+def _paired(
+    images: dict[str, Path],
+    fixations: dict[str, Path],
+    maps: dict[str, Path],
+    read_fixations: Callable[[Path], list[Tensor]],
+    kinds: tuple[str, str],
+) -> tuple[list[ViewedPicture], list[Finding]]:
+    """The pictures that have a fixation file or a grey map. `kinds` are what findings call those two."""
+    viewed = fixations.keys() | maps.keys()
     pictures = [
         ViewedPicture(
             name,
             file,
-            partial(_read_fixated_pixels, points[name]) if name in points else list,
+            partial(read_fixations, fixations[name]) if name in fixations else list,
             partial(_read_grey, maps[name]) if name in maps else None,
             flat=True,
         )
         for name, file in images.items()
         if name in viewed
     ]
-    findings = unpaired(images, viewed) + incomplete(pictures, {"_fixPts.jpg": points, "_fixMap.jpg": maps})
-    return _undivided("mit1003", pictures, 35, findings)
+    return pictures, unpaired(images, viewed) + incomplete(pictures, {kinds[0]: fixations, kinds[1]: maps})
 
 
 def _undivided(name: str, pictures: list[ViewedPicture], sigma: float, findings: list[Finding]) -> GazeSet:

@@ -1,9 +1,8 @@
 """A data set, as its reader finds it on disk."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from omnisal.io.files import file_digest
 from omnisal.io.pictures import picture_size
 from omnisal.report.wording import printable
 from omnisal.sphere import count_points, sum_of_gaussians, to_density
@@ -43,9 +43,9 @@ class ViewedPicture:
     count_dropped_copies: Callable[[], int] | None = None
     """How many observers were saved twice, where `read_observers` leaves such copies out."""
 
+    @cached_property
     def fingerprint(self) -> str:
-        with self.file.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()[:16]
+        return file_digest(self.file)[:16]
 
     def truth(self, size: Size, sigma: float) -> tuple[Tensor, Tensor]:
         """The true density at `size`, with mean 1, and all (N, 2) fixations. `sigma` is as in `GazeSet.sigma`."""

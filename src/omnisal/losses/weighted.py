@@ -83,16 +83,12 @@ class WeightedLoss(nn.Module):
             factor = band_weights(truth.pitches(), self.bands)
             by_band = factor / factor.sum((-2, -1), keepdim=True)
         formula = {
-            "kld": lambda: self._kld(preds, truth.density, by_band),
+            "kld": lambda: formulas.kld(preds, truth.density, by_band, self.symmetric_kld),
             "cc": lambda: formulas.cc(factor * preds, factor * truth.density, plain),
             "nss": lambda: formulas.nss(preds, truth.fixations, plain),
             "bce": lambda: bce(preds, truth, by_band),
         }
         return {name: formula[name]() for name in self.weights}
-
-    def _kld(self, preds: Tensor, density: Tensor, weights: Tensor) -> Tensor:
-        forward = formulas.kld(preds, density, weights)
-        return (forward + formulas.kld(density, preds, weights)) / 2 if self.symmetric_kld else forward
 
     def current_weights(self) -> Tensor:
         fixed = self.sigmas.new_tensor(list(self.weights.values()))

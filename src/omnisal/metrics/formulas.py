@@ -75,8 +75,8 @@ def bits(pred: Weighted, values: Tensor, counts: Tensor) -> Tensor:
 # For losses: `weights` broadcast against the maps and sum to 1 over each, and `fixations` holds counts per pixel.
 
 
-def kld(preds: Tensor, target: Tensor, weights: Tensor) -> Tensor:
-    return divergence(Weighted(preds, weights), Weighted(target, weights))
+def kld(preds: Tensor, target: Tensor, weights: Tensor, symmetric: bool = False) -> Tensor:
+    return divergence(Weighted(preds, weights), Weighted(target, weights), symmetric=symmetric)
 
 
 def cc(preds: Tensor, target: Tensor, weights: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ PROFILE_GAIN = 10.0
 
 
 class SphereFinish(nn.Module):
-    """Blurs (B, 1, H, W) by `blur` degrees, and multiplies it by a learnt profile of `latitude_bands` values.
+    """Multiplies (B, 1, H, W) by a learnt profile of `latitude_bands` values, and blurs it by `blur` degrees.
 
     Zero turns either off. The profile depends on latitude alone, so it cannot learn where viewings began.
     """

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from pydantic import TypeAdapter
 
-from omnisal.io.files import write_text
+from omnisal.io.files import file_digest, write_text
 from omnisal.report.gallery import Entry
 
 RECORDS = ".omnisal"
@@ -123,10 +123,7 @@ def _read(file: Path) -> Record | None:
 
 
 def _digest(file: Path) -> str:
-    if not file.is_file():
-        return ""
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return file_digest(file) if file.is_file() else ""
 
 
 def _folded(name: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from omnisal.errors import UserError
 from omnisal.io.files import write_json, write_text
+from omnisal.io.sheets import as_cell
 from omnisal.report.pages import write_page, written_by
 from omnisal.report.wording import printable
 
@@ -126,10 +127,5 @@ def _as_csv(result: Result) -> str:
     rows.writerow(["image", *(prefix + name for prefix, name in columns), *context])
     for label in result["images"]:
         scores = (parts[prefix]["images"].get(label, {}).get(name) for prefix, name in columns)
-        rows.writerow(map(_as_cell, [label, *scores, *(result[key] for key in context)]))
+        rows.writerow(map(as_cell, [label, *scores, *(result[key] for key in context)]))
     return text.getvalue()
-
-
-def _as_cell(value: Any) -> Any:
-    """A spreadsheet would run a name that begins like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value

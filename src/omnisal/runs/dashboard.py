@@ -9,8 +9,8 @@ import wandb_workspaces.workspaces as workspaces
 
 from omnisal.errors import UserError, one_line
 from omnisal.losses.weighted import SIGNS
+from omnisal.metrics.protocols import MEASURES
 
-SCORES = ("kld", "cc", "sim", "nss", "auc_judd", "information_gain")
 FIGURES = {
     "overlays": "Predicted beside true",
     "bias": "Learnt bias",
@@ -28,8 +28,10 @@ def build_workspace(entity: str, project: str) -> Any:
     charts = {"mean": "", "σ": "_sigma", "weight": "_weight"}
     columns = [*map(panels.Config, SWEPT), panels.SummaryMetric("val/cc")]
     sections = {
-        "Test scores": [panels.BarPlot(title=name, metrics=[f"test/{name}", f"test/prior_{name}"]) for name in SCORES],
-        "Validation": [by_epoch(name, f"val/{name}") for name in SCORES],
+        "Test scores": [
+            panels.BarPlot(title=name, metrics=[f"test/{name}", f"test/prior_{name}"]) for name in MEASURES
+        ],
+        "Validation": [by_epoch(name, f"val/{name}") for name in MEASURES],
         "Training": [
             by_epoch("Loss", "train/loss"),
             by_epoch("Learning rate", "train/lr"),

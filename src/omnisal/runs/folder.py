@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from omegaconf import OmegaConf
 
 from omnisal.errors import UserError
-from omnisal.io.files import write_text
+from omnisal.io.files import file_digest, write_text
 
 if TYPE_CHECKING:
     from omnisal.data.base import GazeDataModule
@@ -33,10 +33,7 @@ def identity(config: dict[str, Any], data: str, sources: Sequence[Path]) -> str:
         for key, node in config.items()
         if key not in IGNORED
     }
-    digests = [data]
-    for file in sources:
-        with file.open("rb") as stream:
-            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+    digests = [data, *map(file_digest, sources)]
     return hashlib.sha256(json.dumps([kept, digests], sort_keys=True).encode()).hexdigest()
 
 
@@ -45,7 +42,7 @@ def data_digest(data: "GazeDataModule[Any]") -> str:
     digest = hashlib.sha256()
     for split, numbers in data.splits.items():
         for picture in (data.gaze_set.pictures[number] for number in numbers):
-            digest.update(f"{split} {picture.name} {picture.fingerprint()}".encode(errors="backslashreplace"))
+            digest.update(f"{split} {picture.name} {picture.fingerprint}".encode(errors="backslashreplace"))
             for values in [*picture.read_observers(), *([picture.read_map()] if picture.read_map else [])]:
                 digest.update(values.numpy().tobytes())
     return digest.hexdigest()

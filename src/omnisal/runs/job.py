@@ -53,8 +53,7 @@ def run_here(work: Callable[[], object], folder: Path) -> Status:
         try:
             work()
         except Exception as error:
-            write_text(folder / TRACEBACK, _report(error))
-            return _headline(error)
+            return _failed(error, folder)
         return None
 
     return _recorded(attempt, folder)
@@ -62,12 +61,12 @@ def run_here(work: Callable[[], object], folder: Path) -> Status:
 
 def record_failure(error: Exception, folder: Path) -> Status:
     """For a job that could not be started, or that died without a word."""
+    return _recorded(lambda: _failed(error, folder), folder)
 
-    def attempt() -> str:
-        write_text(folder / TRACEBACK, _report(error))
-        return _headline(error)
 
-    return _recorded(attempt, folder)
+def _failed(error: Exception, folder: Path) -> str:
+    write_text(folder / TRACEBACK, _report(error))
+    return _headline(error)
 
 
 def run_in_process(
