@@ -40,9 +40,10 @@ def predict(*overrides: str) -> Work:
     return torch.inference_mode()(lambda: pipeline(torch.rand(1, 3, *pipeline.panorama_size, device=DEVICE)).cpu())
 
 
-def fusion_grid() -> Work:
-    """The 66 weightings of three branches on 25 pictures, from their finished 128×256 maps."""
-    data = assemble(resolve(compose_config("train", ["net.pretrained=false", "data.synthetic_scenes=25"])))[1]
+def fusion_grid(height: int) -> Work:
+    """The 66 weightings of three branches on 25 pictures, from their finished maps."""
+    overrides = ["net.pretrained=false", "data.synthetic_scenes=25", f"data.map_height={height}"]
+    data = assemble(resolve(compose_config("train", overrides)))[1]
     maps = {number: torch.rand(3, *data.gaze(number)[0].shape) for number in range(25)}
     return partial(score_weightings, maps, weight_grid(3, 10), data, "sphere")
 
@@ -58,7 +59,8 @@ CASES: dict[str, Callable[[], Work]] = {
     "densesal-78-views": partial(predict, "experiment=yamanaka2023/multi"),
     "dpnsal-78-views": partial(predict, "experiment=yamanaka2023/multi", "net=dpnsal"),
     "deepgaze-18-views": partial(predict, "experiment=yamanaka2023/multi", "net=deepgaze", "views.step=90"),
-    "fusion-grid": fusion_grid,
+    "fusion-grid": partial(fusion_grid, 128),
+    "fusion-grid-1024": partial(fusion_grid, 1024),
 }
 
 
