@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from omnisal.sphere import Viewports, WholePanorama, cache, count_points, cube, direction_grid, to_unit_square
+from omnisal.sphere.view_sets import view_sets
 from tests.helpers import (
     DEVICES,
     camera,
@@ -62,6 +63,27 @@ def test_merge_is_the_mean_of_the_covering_views_and_zero_elsewhere():
     expected = (covers[0] + 3 * covers[1]) / np.maximum(covers.sum(0), 1)
     assert set(np.unique(expected)) == {0, 1, 2, 3}
     np.testing.assert_allclose(merged, expected, atol=1e-6)
+
+
+def test_feathering_weights_by_a_cosine_window_and_leaves_holes_empty():
+    poses = [(170, 10, 0), (-150, 30, 20)]
+    crops = torch.tensor([1.0, 3.0]).view(1, 2, 1, 1, 1).expand(1, 2, 1, 16, 32)
+    merged = Viewports(poses, 80, 64, feather=True).merge(crops, (128, 256))[0, 0].numpy()
+    local = np.stack([sphere_rays(128) @ camera(*pose) for pose in poses])
+    places = np.abs(local[..., 1:]) / np.maximum(local[..., :1], 1e-9) / np.tan(np.radians(40))
+    weights = np.cos(np.minimum(places / [1 + 1 / 32, 1 + 1 / 16], 1) * np.pi / 2).prod(-1)
+    covered = (places.max(-1) <= 1).any(0)
+    np.testing.assert_allclose(merged[covered], ((weights[0] + 3 * weights[1]) / weights.sum(0))[covered], atol=1e-3)
+    assert not merged[~covered].any()
+
+
+@pytest.mark.parametrize(("layout", "fov", "merged_fov"), [("grid", 120, None), ("grid", 140, 110), ("cube", 90, None)])
+def test_feathering_shows_no_line_where_views_disagree(layout, fov, merged_fov):
+    views = Viewports(**view_sets(layout, 90, fov, 16, merged_fov, feather=True).settings)
+    crops = (torch.arange(6.0) % 2).view(1, 6, 1, 1, 1).expand(1, 6, 1, 8, 8)
+    merged = views.merge(crops, (256, 512))
+    assert views.feather
+    assert max(merged.diff(dim=-1).abs().max(), merged.diff(dim=-2).abs().max()) < 0.15
 
 
 def test_the_seam_is_read_from_both_sides():

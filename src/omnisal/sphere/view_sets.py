@@ -55,19 +55,22 @@ def view_sets(
     fov: float | Sequence[float],
     size: int | Sequence[int],
     merged_fov: float | None = None,
+    feather: bool = False,
 ) -> Views | list[Views]:
     """One set of views for one angle, and a list of sets for a list, narrowest first. 360° is the whole panorama."""
     if isinstance(fov, Sequence):
         if not fov or len(set(fov)) < len(fov):
             raise ValueError(f"fov must list one or more angles, each once, not {list(fov)}")
-        return [_view_set(layout, step, angle, size, merged_fov) for angle in sorted(fov)]
-    return _view_set(layout, step, fov, size, merged_fov)
+        return [_view_set(layout, step, angle, size, merged_fov, feather) for angle in sorted(fov)]
+    return _view_set(layout, step, fov, size, merged_fov, feather)
 
 
-def _view_set(layout: str, step: float, fov: float, size: int | Sequence[int], merged_fov: float | None) -> Views:
+def _view_set(
+    layout: str, step: float, fov: float, size: int | Sequence[int], merged_fov: float | None, feather: bool
+) -> Views:
     if fov == 360:
         return WholePanorama(size)
     if not 0 < fov < 180:
         raise ValueError(f"fov must be above 0° and below 180°, or 360 for the whole panorama, not {fov}")
     poses = (cube if layout == "cube" else direction_grid)(step, fov).poses
-    return Viewports(poses, (fov, fov), size, merged_fov=merged_fov)
+    return Viewports(poses, (fov, fov), size, merged_fov=merged_fov, feather=feather)

@@ -26,6 +26,7 @@ from omnisal.sphere.views import Pose, Views, as_size, check_panoramas, check_te
 MOST_VIEWS = 100_000
 # As a share of a view's half-width: rounding must not open a gap between views that touch.
 EDGE_TOLERANCE = 1e-5
+FEATHER_FLOOR = 1e-6
 
 
 class Viewports(Views):
@@ -37,6 +38,7 @@ class Viewports(Views):
         size: the side, or (height, width), in pixels.
         antialias: whether to filter out the detail that the views' pixels cannot hold.
         merged_fov: merge only this central angle of each view; the rest serves a net as context.
+        feather: merge with weights that fade out towards each view's border, so that no line shows there.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class Viewports(Views):
         size: int | Sequence[int],
         antialias: bool = True,
         merged_fov: float | None = None,
+        feather: bool = False,
     ) -> None:
         super().__init__()
         self.poses = [_as_pose(plain(direction)) for direction in directions]
@@ -53,7 +56,7 @@ class Viewports(Views):
             raise ValueError(f"directions must name 1 to {MOST_VIEWS} views, not {len(self.poses)}")
         self.size = as_size(size)
         self.fov = _as_fov(plain(fov), self.size)
-        self.antialias = antialias
+        self.antialias, self.feather = antialias, feather
         self._half_height, self._half_width = (math.tan(math.radians(angle / 2)) for angle in self.fov)
         if merged_fov is not None and not 0 < merged_fov < 180:
             raise ValueError(f"merged_fov must be above 0° and below 180°, not {merged_fov}")
@@ -71,6 +74,7 @@ class Viewports(Views):
             "size": list(self.size),
             "antialias": self.antialias,
             "merged_fov": self.merged_fov,
+            "feather": self.feather,
         }
 
     def extra_repr(self) -> str:
@@ -167,17 +171,25 @@ class Viewports(Views):
         x, y = (grid.abs() - EDGE_TOLERANCE).unbind(-1)
         return pixels, grid, torch.minimum((across - x) * (width / 2), (down - y) * (height / 2))
 
+    def _blend(self, grid: Tensor, inset: Tensor, crop_size: Size) -> Tensor:
+        """Weights that end half a crop pixel beyond the border, so that views which only touch still blend."""
+        if not self.feather:
+            return (inset + 0.5).clamp_min(0)
+        ends = [share + 1 / side for share, side in zip(self._merged_shares, crop_size, strict=True)]
+        window = (grid * (math.pi / 2) / grid.new_tensor(ends[::-1])).cos().clamp_min(0).prod(-1)
+        return (window + FEATHER_FLOOR) * (inset > -0.5)
+
     def _coverage(self, crop_size: Size, size: Size, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
         """For each pixel of the panorama: its vector, whether it lies on a joint, and the sum of the views' weights."""
         vectors = to_vectors(pixel_directions(size, device))
         deepest = torch.full((size[0] * size[1],), -1.0, device=device)
         covering, blended = torch.zeros_like(deepest), torch.zeros_like(deepest)
         for view in range(len(self)):
-            pixels, _, inset = self._reach(view, crop_size, vectors)
+            pixels, grid, inset = self._reach(view, crop_size, vectors)
             deepest.scatter_reduce_(0, pixels, inset, "amax")
             covering.scatter_add_(0, pixels, (inset >= 0).float())
-            blended.scatter_add_(0, pixels, (inset + 0.5).clamp_min(0))
-        joint = (deepest >= 0) & (deepest < 0.5)
+            blended.scatter_add_(0, pixels, self._blend(grid, inset, crop_size))
+        joint = (deepest >= 0) & (self.feather | (deepest < 0.5))
         return vectors, joint, torch.where(joint, blended, covering)
 
     def _footprint(self, view: int, crop_size: Size, coverage: Callable[[], Sequence[Tensor]]) -> tuple[Tensor, ...]:
@@ -188,7 +200,7 @@ class Viewports(Views):
         """
         vectors, joint, total = coverage()
         pixels, grid, inset = self._reach(view, crop_size, vectors)
-        weights = torch.where(joint[pixels], inset + 0.5, (inset >= 0).float())
+        weights = torch.where(joint[pixels], self._blend(grid, inset, crop_size), (inset >= 0).float())
         used = (weights > 0).nonzero()[:, 0]
         pixels = pixels[used]
         return pixels, grid.index_select(0, used), weights[used] / total[pixels]
