@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from omnisal.sphere import Viewports, WholePanorama, cache, count_points, cube, direction_grid, to_unit_square
+from omnisal.sphere.footprints import Footprints
 from omnisal.sphere.view_sets import view_sets
 from tests.helpers import (
     DEVICES,
@@ -159,7 +160,7 @@ def test_mixed_precision_does_not_round_the_geometry():
 def test_geometry_is_built_once(monkeypatch):
     views, panorama = cube(size=8), torch.rand(1, 1, 16, 32)
     first = views.merge(views.extract(panorama), (16, 32))
-    monkeypatch.setattr(Viewports, "_reach", None)
+    monkeypatch.setattr(Footprints, "_places", None)
     monkeypatch.setattr(Viewports, "_directions", None)
     assert torch.equal(first, views.merge(views.extract(panorama), (16, 32)))
     assert copy.deepcopy(views)._cache.bytes == 0
@@ -254,8 +255,8 @@ def test_numbers_may_come_as_tensors_or_arrays(wrap):
 
 def test_work_grows_with_the_views_even_when_nothing_can_be_kept(monkeypatch):
     monkeypatch.setattr(cache, "BUDGET_BYTES", 0)
-    reached, reach = [], Viewports._reach
-    monkeypatch.setattr(Viewports, "_reach", lambda *arguments: reached.append(1) or reach(*arguments))
+    reached, reach = [], Footprints._places
+    monkeypatch.setattr(Footprints, "_places", lambda *arguments: reached.append(1) or reach(*arguments))
     cube(45, size=8).merge(torch.rand(1, 24, 1, 8, 8), (16, 32))
     assert len(reached) == 2 * 24
 

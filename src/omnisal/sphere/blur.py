@@ -1,13 +1,13 @@
 """Gaussians of great-circle distance: around points, and as a blur."""
 
 import math
-from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from omnisal.sphere.area import area_weights, at_least_float32, restore_dtype, size_of
+from omnisal.sphere.cache import remembered
 from omnisal.sphere.directions import Size, pixel_centres, row_pitches
 
 # In σ. There the Gaussian, and its spectrum, have fallen to 4e-6 of their peak.
@@ -51,8 +51,7 @@ def sum_of_gaussians(directions: Tensor, size: Size, sigma: float) -> Tensor:
     return total
 
 
-@lru_cache(maxsize=4)
-@torch.inference_mode(False)
+@remembered(4)
 def _row_spectra(size: Size, sigma: float, device: torch.device) -> Tensor:
     """(neighbouring rows, H, frequencies): what each row takes from the rows around it, by frequency in yaw."""
     height, width = size

@@ -2,31 +2,29 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from omnisal.sphere.area import at_least_float32, restore_dtype, size_of
-from omnisal.sphere.cache import GeometryCache
+from omnisal.sphere.area import at_least_float32, restore_dtype
+from omnisal.sphere.cache import GeometryCache, block_values
 from omnisal.sphere.directions import (
     Device,
     Size,
     camera_axes,
     pixel_centres,
-    pixel_directions,
     to_directions,
     to_vectors,
     transform,
 )
-from omnisal.sphere.sampling import band_limit, pad, sample, sampling_grid
+from omnisal.sphere.footprints import EDGE_TOLERANCE, Cameras
+from omnisal.sphere.merging import merge_views
+from omnisal.sphere.sampling import PLANES_AT_ONCE, band_limit, reader, sample
 from omnisal.sphere.views import Pose, Views, as_size, check_panoramas, check_tensor, plain
 
 MOST_VIEWS = 100_000
-# As a share of a view's half-width: rounding must not open a gap between views that touch.
-EDGE_TOLERANCE = 1e-5
-FEATHER_FLOOR = 1e-6
 
 
 class Viewports(Views):
@@ -62,8 +60,9 @@ class Viewports(Views):
             raise ValueError(f"merged_fov must be above 0° and below 180°, not {merged_fov}")
         self.merged_fov: float | None = plain(merged_fov)
         merged = math.inf if merged_fov is None else math.tan(math.radians(merged_fov / 2))
-        self._merged_shares = min(1, merged / self._half_height), min(1, merged / self._half_width)
+        shares = min(1, merged / self._half_height), min(1, merged / self._half_width)
         self._axes = camera_axes(torch.tensor(self.poses, dtype=torch.float64, device="cpu"))
+        self._cameras = partial(Cameras, self.poses, self._axes.numpy(), (self._half_height, self._half_width), shares)
         self._cache = GeometryCache()
 
     @property
@@ -82,43 +81,28 @@ class Viewports(Views):
 
     def stream(self, panoramas: Tensor, chunks: Iterable[Sequence[int]]) -> Iterator[Tensor]:
         check_panoramas(panoramas)
-        values = at_least_float32(panoramas)
-        if self.antialias:
-            # Pixels are widest at a view's centre.
-            pixel = 2 * max(self._half_height / self.size[0], self._half_width / self.size[1])
-            values = band_limit(values, math.degrees(pixel))
-        size, device = size_of(values), values.device
-        padded = pad(values, 1, 1).flatten(0, 1)[None]
-        chunks = list(chunks)
-        cached = partial(self._cache.get, ("extract", size, device), streamed=len(chunks) > 1)
+        chunks, pixels, block = list(chunks), self.size[0] * self.size[1], block_values(panoramas)
+        points = sum(map(len, chunks)) * pixels
+        parts = ((part, self._reader(panoramas[part], points)) for part in _parts(panoramas, block))
+        # For a single chunk, each part is filtered and cut while it is in the processor's cache, and then let go.
+        readers = list(parts) if len(chunks) > 1 else parts
         for chunk in chunks:
-            grids = torch.stack([cached(view, partial(self._grid, view, size, device))[0] for view in chunk])
-            if padded.requires_grad:
-                # One tall view: sampling V views of an expanded panorama would hold V gradients of it.
-                crops = sample(padded, grids.flatten(0, 1)[None])[0].unflatten(1, (len(chunk), -1)).transpose(0, 1)
-            else:
-                crops = sample(padded.expand(len(chunk), -1, -1, -1), grids)
-            crops = crops.unflatten(1, panoramas.shape[:2]).transpose(0, 1).contiguous()
-            yield restore_dtype(crops, panoramas.dtype)
+            crops = panoramas.new_empty(len(panoramas), len(chunk), panoramas.shape[1], *self.size)
+            for (pictures, channels), read in readers:
+                shape = panoramas[pictures, channels].shape[:2]
+                length = max(1, block // (shape.numel() * pixels))
+                for first in range(0, len(chunk), length):
+                    cut = read(self._angles(chunk[first : first + length], panoramas.device, len(chunks) > 1))
+                    cut = restore_dtype(cut, panoramas.dtype).unflatten(1, shape).transpose(0, 1)
+                    if cut.shape == crops.shape:
+                        crops = cut.contiguous()
+                    else:
+                        crops[pictures, first : first + length, channels] = cut
+            yield crops
 
     def merge(self, crops: Tensor | Iterable[Tensor], size: Size) -> Tensor:
-        size, merged = as_size(size), None
-
-        # Held for this call even when it is too large to keep: working it out takes a pass over all views.
-        @cache
-        def coverage(*job: Any) -> tuple[Tensor, ...]:
-            return self._cache.get(job, "coverage", partial(self._coverage, *job[1:]))
-
-        for view, crop in enumerate(self.each_view(crops)):
-            job = ("merge", size_of(crop), size, crop.device)
-            build = partial(self._footprint, view, size_of(crop), partial(coverage, *job))
-            pixels, grid, weights = self._cache.get(job, view, build, streamed=not isinstance(crops, Tensor))
-            values = sample(at_least_float32(crop), grid[None, None]).flatten(0, 2) * weights
-            if merged is None:
-                merged = values.new_zeros(len(values), size[0] * size[1])
-            merged.scatter_add_(1, pixels.expand_as(values), values)
-        assert merged is not None
-        return restore_dtype(merged.view(*crop.shape[:2], *size), crop.dtype)
+        cameras, streamed = self._cameras(self.feather), not isinstance(crops, Tensor)
+        return merge_views(self.each_view(crops), cameras, as_size(size), self._cache, streamed)
 
     def project(self, directions: Tensor, views: Sequence[int] | None = None) -> Tensor:
         check_tensor(directions, "directions")
@@ -128,7 +112,9 @@ class Viewports(Views):
         return torch.where(shown, (planes.clamp(-1, 1) + 1) / 2, math.nan)
 
     def pixel_directions(self, size: Size | None = None, views: Sequence[int] | None = None) -> Tensor:
-        return torch.stack([self._directions(view, size or self.size, "cpu") for view in self.numbers(views)])
+        return torch.stack(
+            [self._directions(self._axes[view], size or self.size, "cpu") for view in self.numbers(views)]
+        )
 
     def pixel_areas(self, size: Size) -> Tensor:
         x = (2 * pixel_centres(size[1]) - 1) * self._half_width
@@ -144,14 +130,31 @@ class Viewports(Views):
         y = (2 * pixel_centres(maps.shape[-2], maps.device) - 1) * (to._half_height / self._half_height)
         return sample(at_least_float32(maps), torch.stack(torch.meshgrid(x, y, indexing="xy"), -1)[None])
 
-    def _directions(self, view: int, size: Size, device: Device) -> Tensor:
+    def _directions(self, axes: Tensor, size: Size, device: Device) -> Tensor:
         x = (2 * pixel_centres(size[1], device) - 1) * self._half_width
         y = (1 - 2 * pixel_centres(size[0], device)) * self._half_height
-        right, up, forward = self._axes[view].to(device, torch.float32)[..., None, None]
+        right, up, forward = axes.to(device, torch.float32)[..., None, None]
         return to_directions((right * x + (up * y[:, None] + forward)).movedim(0, -1))
 
-    def _grid(self, view: int, panorama_size: Size, device: torch.device) -> tuple[Tensor]:
-        return (sampling_grid(self._directions(view, self.size, device), panorama_size),)
+    def _reader(self, panoramas: Tensor, points: int) -> Callable[[Tensor], Tensor]:
+        planes = panoramas.flatten(0, 1)
+        # Pixels are widest at a view's centre.
+        pixel = 2 * max(self._half_height / self.size[0], self._half_width / self.size[1])
+        return reader(band_limit(planes, math.degrees(pixel)) if self.antialias else planes, points)
+
+    def _angles(self, views: Sequence[int], device: torch.device, streamed: bool) -> Tensor:
+        """(V, h, w, 2) directions. Views that differ only in yaw share a grid."""
+        cached, poses = partial(self._cache.get, ("extract", device)), [self.poses[view] for view in views]
+        angles = torch.stack([cached(pose[1:], partial(self._tilted, pose[1:], device), streamed)[0] for pose in poses])
+        turns = angles.new_tensor([math.remainder(pose[0], 360) for pose in poses])
+        yaws = angles[:, :, 0].add_(turns[:, None, None])
+        yaws.sub_((yaws / 360).round_(), alpha=360)
+        return angles.mT
+
+    def _tilted(self, tilt: Sequence[float], device: torch.device) -> tuple[Tensor]:
+        axes = camera_axes(torch.tensor([0, *tilt], dtype=torch.float64, device="cpu"))
+        # Whole rows of yaws and of pitches alternate, which makes arithmetic on them fast.
+        return (self._directions(axes, self.size, device).mT.contiguous(),)
 
     def _on_plane(self, vectors: Tensor, view: int) -> Tensor:
         """(..., 2): where vectors meet a view's plane, ±1 at its edges and y down. Far outside for those behind it."""
@@ -160,50 +163,15 @@ class Viewports(Views):
         depth = depth.clamp_min(1e-20)
         return torch.stack([x / depth, y / depth], -1).where(depth[..., None] > 1e-20, 1e20)
 
-    def _reach(self, view: int, crop_size: Size, vectors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The panorama's pixels within half a crop pixel of a view: their numbers, places and insets in crop pixels."""
-        (height, width), (down, across) = crop_size, self._merged_shares
-        corner = self._half_width * (across + 1 / width), self._half_height * (down + 1 / height)
-        radius = math.atan(math.hypot(*corner))
-        near = transform(vectors, self._axes[view, 2:].T).flatten() > math.cos(radius) - 1e-6
-        pixels = near.nonzero()[:, 0]
-        grid = self._on_plane(vectors.view(-1, 3).index_select(0, pixels), view)
-        x, y = (grid.abs() - EDGE_TOLERANCE).unbind(-1)
-        return pixels, grid, torch.minimum((across - x) * (width / 2), (down - y) * (height / 2))
 
-    def _blend(self, grid: Tensor, inset: Tensor, crop_size: Size) -> Tensor:
-        """Weights that end half a crop pixel beyond the border, so that views which only touch still blend."""
-        if not self.feather:
-            return (inset + 0.5).clamp_min(0)
-        ends = [share + 1 / side for share, side in zip(self._merged_shares, crop_size, strict=True)]
-        window = (grid * (math.pi / 2) / grid.new_tensor(ends[::-1])).cos().clamp_min(0).prod(-1)
-        return (window + FEATHER_FLOOR) * (inset > -0.5)
-
-    def _coverage(self, crop_size: Size, size: Size, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
-        """For each pixel of the panorama: its vector, whether it lies on a joint, and the sum of the views' weights."""
-        vectors = to_vectors(pixel_directions(size, device))
-        deepest = torch.full((size[0] * size[1],), -1.0, device=device)
-        covering, blended = torch.zeros_like(deepest), torch.zeros_like(deepest)
-        for view in range(len(self)):
-            pixels, grid, inset = self._reach(view, crop_size, vectors)
-            deepest.scatter_reduce_(0, pixels, inset, "amax")
-            covering.scatter_add_(0, pixels, (inset >= 0).float())
-            blended.scatter_add_(0, pixels, self._blend(grid, inset, crop_size))
-        joint = (deepest >= 0) & (self.feather | (deepest < 0.5))
-        return vectors, joint, torch.where(joint, blended, covering)
-
-    def _footprint(self, view: int, crop_size: Size, coverage: Callable[[], Sequence[Tensor]]) -> tuple[Tensor, ...]:
-        """The pixels of the panorama that a view contributes to, where it is read for each, and its share in each.
-
-        On a joint, where views only touch as a cube's faces do, no view has pixel centres on both sides.
-        There the views' outermost pixels are interpolated with each other.
-        """
-        vectors, joint, total = coverage()
-        pixels, grid, inset = self._reach(view, crop_size, vectors)
-        weights = torch.where(joint[pixels], self._blend(grid, inset, crop_size), (inset >= 0).float())
-        used = (weights > 0).nonzero()[:, 0]
-        pixels = pixels[used]
-        return pixels, grid.index_select(0, used), weights[used] / total[pixels]
+def _parts(panoramas: Tensor, block: int) -> Iterator[tuple[slice, slice]]:
+    """Slices of pictures and of channels that hold about `block` values."""
+    count, channels, height, width = panoramas.shape
+    planes = max(PLANES_AT_ONCE, min(count * channels, block // (height * width)))
+    pictures = max(1, planes // channels)
+    for picture in range(0, count, pictures):
+        for channel in range(0, channels, planes):
+            yield slice(picture, picture + pictures), slice(channel, channel + planes)
 
 
 def _as_pose(direction: Sequence[float]) -> Pose:
