@@ -1,3 +1,5 @@
+import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -11,7 +13,10 @@ import pytest
 from PIL import Image
 
 import omnisal
+from omnisal.vr import find_hotspots, opening_view, thumbnail, tile_shares
 from tests.helpers import REPOSITORY, SHARED, needs_data
+
+ENDINGS = (".npy", ".png", ".overlay.jpg", ".vr.json", ".opening.jpg", ".viewer.js")
 
 
 @pytest.fixture
@@ -22,12 +27,13 @@ def picture(scenes):
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
-        self.tags, self.links = set(), set()
+        self.tags, self.links = [], set()
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links |= {unquote(value) for name, value in attributes if name in ("src", "href")}
+        self.tags.append(tag)
+        self.links |= {unquote(value) for name, value in attributes if name in ("src", "href", "data-scene")}
+        self.links -= {"data:,"}
 
 
 def test_outputs_agree_with_the_api(command, picture, tmp_path):
@@ -41,6 +47,51 @@ def test_outputs_agree_with_the_api(command, picture, tmp_path):
     np.testing.assert_allclose(Image.open(tmp_path / f"{picture.stem}.png"), saliency / saliency.max() * 255, atol=0.51)
     assert Image.open(tmp_path / f"{picture.stem}.overlay.jpg").size == (128, 64)
     assert "(synthetic)" in (tmp_path / "index.html").read_text(encoding="utf-8")
+
+
+def test_the_json_holds_what_the_functions_find_in_the_map(command, picture, tmp_path):
+    options = ("--hotspots", 2, "--fov", "50x70", "--max-pitch", 0, "--tiles", "3x5", "--detail", 128)
+    assert command("predict", picture, "--out", tmp_path, *options)[0] == 0
+    written = json.loads((tmp_path / f"{picture.stem}.vr.json").read_text())
+    saliency, opening = np.load(tmp_path / written["map"]), written["opening_view"]
+    view = opening_view(saliency, (50, 70), max_pitch=0)
+    assert written["hotspots"] == [pytest.approx(vars(hotspot), abs=0.006) for hotspot in find_hotspots(saliency, 2)]
+    assert [opening[key] for key in ("yaw", "pitch", "share")] == pytest.approx([view.yaw, 0, view.share], abs=0.006)
+    assert (opening["fov"], len(written["hotspots"])) == ({"vertical": 50, "horizontal": 70}, 2)
+    assert written["tiles"] == {"rows": 3, "columns": 5, "shares": tile_shares(saliency, (3, 5)).tolist()}
+    cut = thumbnail(Image.open(picture), view, 80)
+    assert np.corrcoef(cut.ravel(), np.ravel(Image.open(tmp_path / opening["thumbnail"])))[0, 1] > 0.97
+
+
+def test_a_map_without_attention_has_no_opening_view(command, picture, tmp_path, monkeypatch):
+    monkeypatch.setattr("omnisal.pipeline.predictor.Predictor.predict", lambda *_: np.zeros((8, 16), np.float32))
+    assert command("predict", picture, "--out", tmp_path)[0] == 0
+    written = json.loads((tmp_path / f"{picture.stem}.vr.json").read_text())
+    assert (written["hotspots"], written["opening_view"], written["tiles"]) == ([], None, None)
+    assert all((tmp_path / link).is_file() for link in Page(tmp_path / "index.html").links)
+
+
+def test_a_folder_from_the_first_release_is_continued(command, rooms, picture, tmp_path):
+    out = tmp_path / "out"
+    (out / ".omnisal").mkdir(parents=True)
+    old = dict.fromkeys(["room.npy", "room.overlay.jpg", "room.png"], b"old")
+    for name, content in {
+        **old,
+        "room.json": b"mine",
+        "index.html": b'<meta name="generator" content="omnisal">',
+    }.items():
+        (out / name).write_bytes(content)
+    entry = {"name": "room.jpg", "stem": "room", "model": "fast", "peak": 8.4, "synthetic": False}
+    record = {
+        "source": hashlib.sha256(b"../1/room.jpg").hexdigest(),
+        "files": [[name, hashlib.sha256(b"old").hexdigest()] for name in old],
+        "entry": entry | {"notes": [], "warnings": [], "binary": None},
+    }
+    (out / ".omnisal/room.json").write_text(json.dumps(record))
+    assert command("predict", picture, "--out", out, "--size", "8x16")[0] == 0
+    assert {link[2:] for link in Page(out / "index.html").links if "room" in link} == set(old)
+    assert command("predict", rooms[0], "--out", out, "--size", "8x16")[0] == 0
+    assert set(contents(out)) == {"room.json", *(f"room{ending}" for ending in ENDINGS)}
 
 
 def test_each_bad_file_gets_a_line_and_the_others_are_done(command, picture, tmp_path):
@@ -103,7 +154,7 @@ def test_a_later_run_replaces_only_the_same_pictures_outputs(command, rooms, tmp
     assert (np.load(out / "room.npy").shape, np.load(out / "room-2.npy").shape) == ((512, 1024), (8, 16))
 
 
-@pytest.mark.parametrize("name", ["room.png", "room.npy", "room.overlay.jpg"])
+@pytest.mark.parametrize("name", [f"room{ending}" for ending in ENDINGS])
 def test_an_output_that_the_user_changed_is_kept(command, rooms, tmp_path, name):
     command("predict", rooms[0], "--out", tmp_path)
     shutil.copy(rooms[1], tmp_path / name)
@@ -135,7 +186,7 @@ def test_an_interrupted_run_is_finished_by_the_next(command, rooms, monkeypatch,
             patch.setattr(Path, "replace", interrupted)
             assert command("predict", folder, "--out", folder, "--size", size)[0] == 130
         assert command("predict", folder, "--out", folder, "--size", size)[0] == 0
-        assert set(contents(folder)) == {"room.jpg", "room.npy", "room.png", "room.overlay.jpg"}
+        assert set(contents(folder)) == {"room.jpg", *(f"room{ending}" for ending in ENDINGS)}
 
 
 def test_the_challenges_format_holds_the_same_map_and_never_goes_stale(command, rooms, tmp_path):
@@ -160,12 +211,16 @@ def test_file_names_stay_text_and_their_links_work(command, picture, tmp_path):
     odd = shutil.copy(picture, tmp_path / '<script>a:b "é" #1 %20?.jpg')
     assert command("predict", odd, "--out", tmp_path / "out")[0] == 0
     page = Page(tmp_path / "out/index.html")
-    assert "script" not in page.tags
-    assert [(tmp_path / "out" / link).is_file() for link in page.links] == [True] * 3
+    assert page.tags.count("script") == 1
+    assert [(tmp_path / "out" / link).is_file() for link in page.links] == [True] * len(ENDINGS)
 
 
 @pytest.mark.parametrize(
-    "option", ["--size 100x100", "--size big", "--model slow", "--device abacus", "--device cuda:99"]
+    "option",
+    [
+        *("--size 100x100", "--size big", "--model slow", "--device abacus", "--device cuda:99"),
+        *("--fov 180", "--fov wide", "--tiles 4", "--hotspots 101", "--max-pitch nan", "--detail 4096"),
+    ],
 )
 def test_a_bad_option_gets_one_line(command, picture, tmp_path, option):
     code, _, error = command("predict", picture, "--out", tmp_path, *option.split())

@@ -123,7 +123,7 @@ def test_maps_pair_by_picture_id(scored, maps, name):
 
 
 def test_of_what_predict_writes_the_most_exact_is_scored(scored, maps):
-    for name in ("P2.png", "P2.overlay.jpg", "P2_32x16_32b.bin", "._P2.npy", "index.html"):
+    for name in ("P2.png", "P2.overlay.jpg", "P2.opening.jpg", "P2_32x16_32b.bin", "._P2.npy", "index.html"):
         (maps / name).write_text("never read")
     result = scored()
     assert (result["files"][STEMS[2]], result["unpaired"]) == ("P2.npy", {"maps": [], "pictures": []})
@@ -207,6 +207,34 @@ def test_files_hold_the_result_and_keep_names_as_text(command, tmp_path):
     (row,) = csv.DictReader((out / "scores.csv").read_text().splitlines())
     assert (row["image"], float(row["cc"]), row["prior_cc"]) == ("'=1+1 <b>", result["mean"]["cc"], "")
     assert "=1+1 &lt;b&gt;" in (out / "index.html").read_text()
+
+
+def test_a_new_report_removes_only_the_old_ones_files(scored, maps, tmp_path):
+    files = tmp_path / "out/index_files"
+    scored("--out", files.parent)
+    own = files / f"{'0' * 20}.js"
+    own.write_text("mine")
+    (maps / "P3.npy").unlink()
+    np.save(maps / "P2.npy", guess(7))
+    scored("--out", files.parent)
+    page = (files.parent / "index.html").read_text()
+    assert [file.name in page for file in files.iterdir() if file != own] == [True] * 4
+    assert own.read_text() == "mine"
+
+
+def test_a_picture_that_cannot_be_shown_is_still_scored(scored, data, tmp_path):
+    expected = scored()["images"]
+    stimulus = data / "Stimuli" / f"{STEMS[3]}.jpg"
+    stimulus.write_bytes(stimulus.read_bytes()[:-20])
+    assert scored("--out", tmp_path / "out")["images"] == expected
+    assert f"{stimulus.name}: cannot be read" in (tmp_path / "out/index.html").read_text()
+
+
+def test_a_report_among_a_studys_pictures_is_not_taken_for_some(command, twins):
+    images = twins / "images"
+    command("predict", images, "--out", twins / "maps", "--size", "8x16")
+    first, second = (command("score", twins / "maps", "--data", twins, "--out", images) for _ in range(2))
+    assert (first[0], first) == (0, second)
 
 
 @pytest.mark.parametrize("name", ["index.html", "scores.csv"])

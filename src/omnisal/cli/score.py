@@ -33,7 +33,7 @@ def add_command(commands: Any) -> None:
     add("--split", default="all", choices=("all", "train", "val", "test"), help="which pictures (default: all)")
     add("--against", type=user_path, metavar="DIR", help="another model's maps, for a paired comparison")
     add("--json", action="store_true", help="print JSON in place of the tables")
-    add("--out", type=user_path, metavar="DIR", help="also write scores.csv, scores.json and index.html here")
+    add("--out", type=user_path, metavar="DIR", help="also write scores.csv, scores.json and a 360° viewer here")
     add("--gaze", default="head+eye", choices=("head+eye", "head"), help="which gaze is the truth (default: head+eye)")
     add("--eyes", default="both", choices=("both", "left", "right"), help="which eye's fixations (default: both)")
     add("--sigma", type=float, metavar="DEGREES", help="build the true maps from the fixations, with this Gaussian")
@@ -58,6 +58,7 @@ def run(options: argparse.Namespace) -> None:
 
     from omnisal.data.layouts import read_gaze_set
     from omnisal.report import scores as report
+    from omnisal.report.comparison import Comparisons
     from omnisal.runs.score import score_folder
     from omnisal.runs.score_truth import Scorer
 
@@ -67,9 +68,10 @@ def run(options: argparse.Namespace) -> None:
     scorer = Scorer(gaze_set, options.protocol, options.sigma, options.size, options.seed, options.extra)
     split = None if options.split == "all" else options.split
     result = {"gaze": options.gaze, "eyes": options.eyes}
-    result |= score_folder(options.predictions, scorer, split, options.against, options.baselines)
-    if options.out:
-        report.write_scores(options.out, result)
+    comparisons = Comparisons(options.out) if options.out else None
+    result |= score_folder(options.predictions, scorer, split, options.against, options.baselines, comparisons)
+    if comparisons:
+        report.write_scores(comparisons, result)
     if options.json:
         print(json.dumps(result, indent=2, allow_nan=False))
     elif result["images"]:

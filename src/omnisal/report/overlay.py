@@ -26,19 +26,26 @@ _PALETTE = np.stack([np.interp(_LEVELS, _STOPS, channel) for channel in np.trans
 
 def draw_overlay(pixels: Tensor, saliency: Map, label: str = "") -> Image.Image:
     """Heat over (3, H, W) uint8 pixels, at the map's size."""
+    return with_heat(as_picture(pixels), saliency, label)
+
+
+def as_picture(pixels: Tensor) -> Image.Image:
+    return Image.merge("RGB", [Image.fromarray(plane) for plane in pixels.numpy()])
+
+
+def with_heat(picture: Image.Image, saliency: Map, label: str = "", font_size: int | None = None) -> Image.Image:
+    """A copy of the picture at the map's size, with its heat."""
     size = saliency.shape[1], saliency.shape[0]
-    picture = Image.merge("RGB", [Image.fromarray(plane) for plane in pixels.numpy()]).resize(
-        size, Image.Resampling.BICUBIC
-    )
+    picture = picture.resize(size, Image.Resampling.BICUBIC)
     heat = Image.fromarray(_PALETTE.take((saliency * (255 / _LEVELS[-1])).clip(0, 255).astype(np.uint8), 0))
     picture.paste(heat, mask=heat)
     if label:
         ImageDraw.Draw(picture).text(
-            (8, 6), label, "white", font_size=max(10, size[1] // 32), stroke_width=1, stroke_fill="black"
+            (8, 6), label, "white", font_size=font_size or max(10, size[1] // 32), stroke_width=1, stroke_fill="black"
         )
     return picture
 
 
-def write_overlay(path: Path, pixels: Tensor, saliency: Map, label: str = "") -> None:
+def write_overlay(path: Path, picture: Image.Image, saliency: Map, label: str = "") -> None:
     with atomic(path) as temporary:
-        draw_overlay(pixels, saliency, label).save(temporary, quality=88)
+        with_heat(picture, saliency, label).save(temporary, quality=88)

@@ -3,22 +3,29 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
+from PIL import Image
 from tqdm import tqdm
 
 from omnisal.errors import UserError
+from omnisal.io.files import write_json
 from omnisal.io.maps import Map, bin_name, write_bin, write_grey, write_npy
-from omnisal.io.pictures import SUFFIXES, Panorama
+from omnisal.io.pictures import SUFFIXES, Panorama, read_panorama
 from omnisal.pipeline.predictor import Predictor
-from omnisal.report.gallery import Entry, is_index, write_index
+from omnisal.report.gallery import HIGHLIGHTS, SCENE, THUMBNAIL, Entry, is_index, write_index
+from omnisal.report.highlights import Highlights
 from omnisal.report.outputs import OutputFolder
 from omnisal.report.overlay import OVERLAY, write_overlay
-from omnisal.sphere.area import size_of
+from omnisal.report.pages import INDEX
+from omnisal.report.scene import PICTURE_HEIGHTS, as_jpeg, as_script, shown_picture
 from omnisal.sphere.directions import Size
+from omnisal.vr import thumbnail
 
-INDEX = "index.html"
+Reading = tuple[Panorama, Image.Image]
+
+# The thumbnail's longer side, as a share of the picture's height: about as fine as the picture at the default FoV.
+THUMBNAIL_SHARE = 0.625
 
 
 def predict_files(
@@ -31,8 +38,14 @@ def predict_files(
     *,
     stereo: str | None = None,
     binary: bool = False,
+    highlights: Highlights | None = None,
+    detail: int | None = None,
 ) -> list[Entry]:
-    """Write each picture's map, grey map and overlay, and the index page. A file that fails stops no other."""
+    """Write each picture's outputs, and the index page. A file that fails stops no other.
+
+    `detail` is the height at which pictures are read for people. Without it, they see what the model saw.
+    """
+    highlights = highlights or Highlights()
     failures: list[str] = []
 
     def fail(message: str) -> None:
@@ -44,6 +57,15 @@ def predict_files(
             {bin_name(stem, size): write_bin} if binary else {}
         )
 
+    def all_files(stem: str) -> list[str]:
+        return [*map_files(stem), *(stem + ending for ending in (OVERLAY, SCENE, HIGHLIGHTS, THUMBNAIL))]
+
+    def read(file: Path) -> Reading:
+        panorama = predictor.read(file, stereo)
+        height = detail or min(panorama.pixels.shape[1], PICTURE_HEIGHTS[-1])
+        same = height == panorama.pixels.shape[1]
+        return panorama, shown_picture(panorama if same else read_panorama(file, (height, 2 * height), stereo))
+
     index = out / INDEX
     if index.exists() and not is_index(index):
         raise UserError(f"{index}: not written by omnisal, and would be overwritten; choose another output folder")
@@ -53,12 +75,13 @@ def predict_files(
     synthetic_model = bool(predictor.provenance.get("synthetic"))
     model += " (trained on synthetic data)" * synthetic_model
     entries = {}
-    readings = _read_ahead(partial(predictor.read, stereo=stereo), files)
+    readings = _read_ahead(read, files)
     for file, reading in tqdm(readings, total=len(files), unit="picture", disable=None, leave=False):
         try:
-            panorama = reading.result()
+            panorama, picture = reading.result()
             saliency = predictor.predict(panorama, size)
-            stem = folder.choose_stem(file, lambda stem: [*map_files(stem), stem + OVERLAY])
+            found = highlights.find(saliency)
+            stem = folder.choose_stem(file, all_files)
             entry = Entry(
                 name=file.name,
                 stem=stem,
@@ -68,15 +91,22 @@ def predict_files(
                 notes=_notes(panorama),
                 warnings=list(panorama.framing.warnings),
                 binary=bin_name(stem, size) if binary else None,
+                has_scene=True,
+                opening_share=found.opening.share if found.opening else None,
             )
             label = "model trained on synthetic data" if synthetic_model else "synthetic scene" * panorama.synthetic
-            # What fills a gap is invented, and is for the net's eyes only.
-            shown = panorama.shown(size_of(panorama.pixels))
-            pixels = panorama.pixels if shown is None else panorama.pixels * shown
+            source = {"picture": file.name, "model": model, "map": f"{stem}.npy"}
             with folder.writing(file, entry) as staging:
                 for name, write in map_files(stem).items():
                     write(staging / name, saliency)
-                write_overlay(staging / (stem + OVERLAY), pixels, saliency, label)
+                write_overlay(staging / (stem + OVERLAY), picture, saliency, label)
+                write_json(
+                    staging / (stem + HIGHLIGHTS), source | highlights.as_json(saliency, found, stem + THUMBNAIL)
+                )
+                (staging / (stem + SCENE)).write_bytes(as_script(picture, [found]))
+                if found.opening:
+                    view = thumbnail(picture, found.opening, round(THUMBNAIL_SHARE * picture.height))
+                    (staging / (stem + THUMBNAIL)).write_bytes(as_jpeg(Image.fromarray(view)))
         except UserError as error:
             fail(str(error))
         except OSError as error:
@@ -93,10 +123,10 @@ def predict_files(
     return list(entries.values())
 
 
-def _read_ahead(read: Callable[[Path], Panorama], files: Sequence[Path]) -> Iterator[tuple[Path, Future[Panorama]]]:
+def _read_ahead(read: Callable[[Path], Reading], files: Sequence[Path]) -> Iterator[tuple[Path, Future[Reading]]]:
     """Decode one picture ahead: decoders use one core, and leave the interpreter free."""
     with ThreadPoolExecutor(1) as reader:
-        waiting: list[tuple[Path, Future[Panorama]]] = []
+        waiting: list[tuple[Path, Future[Reading]]] = []
         for file in files:
             waiting.append((file, reader.submit(read, file)))
             if len(waiting) > 1:

@@ -2,19 +2,24 @@
 
 import csv
 import io
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from omnisal.errors import UserError
 from omnisal.io.files import write_json, write_text
 from omnisal.io.sheets import as_cell
-from omnisal.report.pages import write_page, written_by
+from omnisal.metrics.protocols import MEASURES
+from omnisal.report.comparison import Comparisons
+from omnisal.report.pages import INDEX, Fact, Order, write_page, written_by
 from omnisal.report.wording import printable
 
 Result = dict[str, Any]
 Table = list[list[str]]
+Rows = Mapping[str, Mapping[str, float | None]]
 
-INDEX, JSON, CSV = "index.html", "scores.json", "scores.csv"
+JSON, CSV = "scores.json", "scores.csv"
 GENERATOR = "omnisal score"
 PARTS = {"against": "against", "prior": "latitude prior", "ceiling": "other observers"}
 MOST_NAMED = 12
@@ -29,26 +34,26 @@ def heading(result: Result) -> str:
     return f"{result['protocol']} protocol, {result['data']} data, {split}, {' or '.join(sources)}, {size}"
 
 
-def _number(value: float | None) -> str:
+def number_text(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
 
 
-def picture_table(result: Result) -> Table:
-    rows = [[printable(label), *map(_number, scores.values())] for label, scores in result["images"].items()]
-    return [["picture", *result["mean"]], *rows]
+def picture_table(metrics: Sequence[str], images: Rows) -> Table:
+    rows = [[printable(label), *map(number_text, scores.values())] for label, scores in images.items()]
+    return [["picture", *metrics], *rows]
 
 
 def summary_table(result: Result) -> Table:
     table = [["", *result["mean"]]]
 
     def add(label: str, part: Result, with_missing: bool = True) -> None:
-        table.append([f"{label} ({part['pictures']})", *map(_number, part["mean"].values())])
+        table.append([f"{label} ({part['pictures']})", *map(number_text, part["mean"].values())])
         spans = ("-" if span is None else "{:.3f}..{:.3f}".format(*span) for span in part["intervals"].values())
         table.append([f"  {result['confidence']:.0%} interval", *spans])
         if with_missing and any(part["missing"].values()):
             table.append(["  missing", *map(str, part["missing"].values())])
         for split, own in (part.get("splits") or {}).items():
-            table.append([f"  {split} ({own['pictures']})", *map(_number, own["mean"].values())])
+            table.append([f"  {split} ({own['pictures']})", *map(number_text, own["mean"].values())])
 
     add("mean", result)
     for key, label in PARTS.items():
@@ -83,7 +88,7 @@ def failures(result: Result) -> list[str]:
 
 
 def as_text(result: Result) -> str:
-    pictures, summary = picture_table(result), summary_table(result)
+    pictures, summary = picture_table(list(result["mean"]), result["images"]), summary_table(result)
     widths = [max(map(len, column)) for column in zip(*pictures, *summary, strict=True)]
 
     def line(row: list[str]) -> str:
@@ -101,21 +106,72 @@ def check_output(out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
 
 
-def write_scores(out: Path, result: Result) -> None:
+def write_scores(comparisons: Comparisons, result: Result) -> None:
+    out = comparisons.out
     check_output(out)
     # The page comes first, because it marks the other two as ours.
-    write_page(
-        out / INDEX,
-        "scores.html",
+    write_scores_page(
+        comparisons,
         GENERATOR,
-        title=result["predictions"],
-        heading=heading(result),
-        tables={"Means": summary_table(result), "Pictures": picture_table(result)},
+        result["predictions"],
+        heading(result),
+        summary_table(result),
+        result["images"],
+        differences=result["difference"] and result["difference"]["images"],
+        links={"CSV": CSV, "JSON": JSON},
         remarks=remarks(result),
         failures=failures(result),
     )
     write_json(out / JSON, result)
     write_text(out / CSV, _as_csv(result))
+
+
+def write_scores_page(
+    comparisons: Comparisons,
+    generator: str,
+    model: str,
+    method: str,
+    means: Table,
+    images: Rows,
+    *,
+    links: Mapping[str, str],
+    differences: Rows | None = None,
+    remarks: Sequence[str] = (),
+    failures: Sequence[str] = (),
+) -> None:
+    """`images` and `differences` from another model hold each picture's scores, by its name in `comparisons`."""
+    metrics = means[0][1:]
+    groups = {"": images} | ({"Δ ": differences} if differences else {})
+
+    def facts(picture: str) -> list[Fact]:
+        scores = {mark + name: value for mark, rows in groups.items() for name, value in rows.get(picture, {}).items()}
+        return [Fact(name, value, number_text(value)) for name, value in scores.items()]
+
+    orders = [
+        Order(f"{mark}{name}, {end} first", mark + name, falling=higher_is_better(name) == (end == "best"))
+        for mark in groups
+        for name in metrics
+        for end in ("worst", "best")
+    ]
+    write_page(
+        comparisons.out / INDEX,
+        "scores.html",
+        generator,
+        f"Scores of {model}",
+        [replace(card, facts=facts(picture)) for picture, card in comparisons.cards.items()],
+        orders,
+        heading=method,
+        means=means,
+        pictures=picture_table(metrics, images),
+        links=links,
+        remarks=remarks,
+        failures=failures,
+    )
+    comparisons.remove_unused()
+
+
+def higher_is_better(metric: str) -> bool:
+    return metric not in MEASURES or MEASURES[metric].higher_is_better
 
 
 def _as_csv(result: Result) -> str:

@@ -9,6 +9,7 @@ from omnisal.errors import UserError
 from omnisal.pipeline.description import find_checkpoint, load_pipeline
 from omnisal.runs.assemble import panorama_data
 from omnisal.runs.config import check_settings
+from omnisal.runs.evaluate_page import write_evaluation_page
 from omnisal.runs.figures import draw_figures
 from omnisal.runs.lineage import Lineage
 from omnisal.runs.results import Summary, score_split
@@ -41,4 +42,8 @@ def evaluate(config: dict[str, Any], folder: Path) -> Summary:
             draw_figures(folder, pipeline, data, split)
         return summary | left_out
 
-    return run.carry_out(work)
+    summary = run.carry_out(work)
+    # Outside the work, so that repeating the command gives a finished folder its page.
+    if run.trainer.is_global_zero:
+        print(write_evaluation_page(folder, data, split, summary))
+    return summary

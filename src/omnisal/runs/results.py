@@ -115,10 +115,15 @@ def _write_rows(path: Path, per_image: PerImage, data: GazeDataModule[Any]) -> N
     write_csv(path, ["image", "data", *per_image], rows)
 
 
-def print_summary(summary: Summary, folder: Path) -> None:
+def method(folder: Path) -> str:
+    """What a run's scores depend on, besides the model."""
     made = json.loads((folder / "provenance.json").read_bytes())
     blur = "the data's own maps" if made["sigma"] is None else f"σ = {made['sigma']:g}"
-    print(f"\n{made['data']} data, {made['scale']} scale, {made['protocol']} protocol, {blur}")
+    return f"{made['data']} data, {made['scale']} scale, {made['protocol']} protocol, {blur}"
+
+
+def print_summary(summary: Summary, folder: Path) -> None:
+    print(f"\n{method(folder)}")
     print(" " * 24 + "".join(f"{label:>8}" for label in PRINTED.values()))
     for split in (key.removesuffix("/pictures") for key in summary if key.endswith("/pictures")):
         rows = {

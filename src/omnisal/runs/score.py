@@ -14,8 +14,9 @@ from tqdm import tqdm
 from omnisal.data.pictures import SPLITS, GazeSet, ViewedPicture
 from omnisal.errors import UserError
 from omnisal.io.maps import read_map
-from omnisal.metrics.protocols import MEASURES
 from omnisal.metrics.statistics import CONFIDENCE, estimate, paired_p_value
+from omnisal.report.comparison import Comparisons
+from omnisal.report.scores import higher_is_better
 from omnisal.runs.score_pairs import Pairs, pair_maps
 from omnisal.runs.score_truth import Scorer, Scores, Truth
 from omnisal.sphere.area import size_of
@@ -23,6 +24,7 @@ from omnisal.sphere.area import size_of
 Result = dict[str, Any]
 Rows = dict[str, Scores]
 
+PANES = ("Prediction", "Against")
 NO_SPLIT = "in no split"
 MIXED = "The mean mixes splits, which flatters a model trained on this data; --split picks one. Not test pictures"
 
@@ -37,10 +39,10 @@ class Model:
     files: dict[str, str] = field(default_factory=dict)
     failed: list[str] = field(default_factory=list)
 
-    def add(self, scorer: Scorer, truth: Truth, label: str) -> None:
-        """A damaged map stops no other."""
+    def add(self, scorer: Scorer, truth: Truth, label: str) -> Tensor | None:
+        """Gives the map that was scored. A damaged one stops no other."""
         if not (file := self.pairs.files.get(truth.picture.name)):
-            return
+            return None
         try:
             saliency = _read_panorama_map(file, truth)
         except UserError as error:
@@ -49,10 +51,17 @@ class Model:
             self.failed.append(f"{file}: {error.strerror}")
         else:
             self.rows[label], self.files[label] = scorer.score(saliency, truth), file.name
+            return saliency
+        return None
 
 
 def score_folder(
-    folder: Path, scorer: Scorer, split: str | None = None, against: Path | None = None, baselines: bool = True
+    folder: Path,
+    scorer: Scorer,
+    split: str | None = None,
+    against: Path | None = None,
+    baselines: bool = True,
+    comparisons: Comparisons | None = None,
 ) -> Result:
     """Score every picture that has a map, or those of one split. The result is plain JSON, with None for missing."""
     gaze_set = scorer.gaze_set
@@ -75,8 +84,10 @@ def score_folder(
         sizes.add(size_of(truth.saliency))
         own_maps += truth.own_size is not None
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-            for model in models:
-                model.add(scorer, truth, label)
+            maps = [model.add(scorer, truth, label) for model in models]
+        if comparisons and label in models[0].rows:
+            shown = {pane: saliency for pane, saliency in zip(PANES, maps, strict=False) if saliency is not None}
+            comparisons.add(label, picture.file, shown, truth.saliency, truth.directions)
         for message in {str(warning.message) for warning in caught or ()}:
             notes.setdefault(message, []).append(label)
         if baselines and label in models[0].rows:
@@ -170,7 +181,7 @@ def _difference(first: Rows, second: Rows, scorer: Scorer) -> Result:
     """First minus second, on the pictures that both have."""
     names = scorer.measures
     rows = {key: {name: row[name] - second[key][name] for name in names} for key, row in first.items() if key in second}
-    signs = {name: -1 if name in MEASURES and not MEASURES[name].higher_is_better else 1 for name in names}
+    signs = {name: 1 if higher_is_better(name) else -1 for name in names}
     gains = {name: [sign * row[name] for row in rows.values()] for name, sign in signs.items()}
     return _summary(rows, scorer) | {
         "p_value": {name: paired_p_value(values, scorer.seed) for name, values in gains.items()},

@@ -10,6 +10,7 @@ from omnisal.data.names import PictureNames
 from omnisal.data.pictures import ViewedPicture
 from omnisal.errors import UserError
 from omnisal.io.maps import BIN_ENDING, MAP_SUFFIXES
+from omnisal.report.gallery import THUMBNAIL
 from omnisal.report.outputs import OutputFolder
 from omnisal.report.overlay import OVERLAY
 
@@ -36,10 +37,13 @@ def pair_maps(folder: Path, pictures: Sequence[ViewedPicture]) -> Pairs:
         raise UserError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}; name a folder of maps")
     here = folder.resolve()
     stimuli = {picture.file.name for picture in pictures if picture.file.parent.resolve() == here}
-    maps = sorted(file for file in folder.iterdir() if _is_map(file) and file.name not in stimuli)
+    outputs = OutputFolder(folder).records
+    stems = {*outputs, *(file.name.removesuffix(OVERLAY) for file in folder.glob(f"*{OVERLAY}"))}
+    no_maps = stimuli | {stem + THUMBNAIL for stem in stems}
+    maps = sorted(file for file in folder.iterdir() if _is_map(file) and file.name not in no_maps)
     if not maps:
         raise UserError(f"{folder}: no maps in this folder ({', '.join(MAP_SUFFIXES)})")
-    records = {name: record for record in OutputFolder(folder).records.values() for name, _ in record.files}
+    records = {name: record for record in outputs.values() for name, _ in record.files}
     names = PictureNames({picture.name: picture.file for picture in pictures})
     by_number = defaultdict(list)
     for picture in pictures:
