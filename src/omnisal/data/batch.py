@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Self
 
 import torch
@@ -9,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from omnisal.losses.terms import Truth
-from omnisal.sphere import Views, area_weights, count_points, resize, rotate, to_unit_square
+from omnisal.sphere import Views, area_weights, count_points, resize, to_unit_square
 from omnisal.sphere.directions import Size, row_pitches
 
 
@@ -42,10 +43,13 @@ class Batch:
 
     def mirrored(self, chosen: Tensor) -> Self:
         """With the `chosen` pictures and their gaze flipped left to right."""
-        chosen, fixations = chosen.to(self.pictures.device).view(-1, 1, 1), self.fixations.clone()
-        fixations[..., :1] = torch.where(chosen, self._mirror(fixations[..., :1]), fixations[..., :1])
-        pictures = torch.where(chosen[..., None], self.pictures.flip(-1), self.pictures)
-        density = torch.where(chosen, self.density.flip(-1), self.density)
+        flips, fixations = chosen.tolist(), self.fixations.clone()
+        pictures, density = (
+            torch.stack([each.flip(-1) if flip else each for each, flip in zip(maps, flips, strict=True)])
+            for maps in (self.pictures, self.density)
+        )
+        for points in compress(fixations, flips):
+            points[:, 0] = self._mirror(points[:, 0])
         return replace(self, pictures=pictures, density=density, fixations=fixations)
 
     @staticmethod
@@ -73,7 +77,7 @@ class PanoramaBatch(Batch):
         """Each picture with its gaze, turned right by whole columns, which loses no detail."""
         yaws = [shift * 360 / self.pictures.shape[-1] for shift in columns]
         pictures = torch.stack([picture.roll(shift, -1) for picture, shift in zip(self.pictures, columns, strict=True)])
-        density = torch.stack([rotate(each, -yaw) for each, yaw in zip(self.density, yaws, strict=True)])
+        density = torch.stack([_turn(each, yaw) for each, yaw in zip(self.density, yaws, strict=True)])
         fixations = self.fixations.clone()
         fixations[..., 0] = (fixations[..., 0] + fixations.new_tensor(yaws)[:, None] + 180) % 360 - 180
         return replace(self, pictures=pictures, density=density, fixations=fixations)
@@ -99,6 +103,12 @@ class PanoramaBatch(Batch):
             views.pixel_areas(size).to(density.device),
             lambda: views.pixel_directions(size, self.view_numbers)[..., 1].to(density.device).repeat(len(cut), 1, 1),
         )
+
+
+def _turn(density: Tensor, yaw: float) -> Tensor:
+    """`rotate` about the poles alone, which only slides the rows."""
+    columns, share = divmod(yaw / 360 * density.shape[-1], 1)
+    return density.roll(int(columns), -1).lerp(density.roll(int(columns) + 1, -1), share)
 
 
 def _uniform(maps: Tensor) -> Tensor:

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from omnisal.metrics.weighted import Weighted
 
-BUCKET_BITS = 16
+# The look-up table has about 2**SPARE_BITS buckets for each fixated value.
+SPARE_BITS, MOST_BITS = 6, 22
 
 
 def _weight_below_and_at(pred: Weighted, values: Tensor) -> tuple[Tensor, Tensor]:
@@ -22,21 +23,21 @@ def _weight_below_and_at(pred: Weighted, values: Tensor) -> tuple[Tensor, Tensor
     # bits look up a bin that is nearly always right, and only the pixels that lie beyond it are searched for.
     positive = levels[levels > 0].view(torch.int64)
     first, last = positive[[0, -1]].tolist() if len(positive) else (0, 0)
-    shift = max(0, (last - first).bit_length() - BUCKET_BITS)
+    shift = max(0, (last - first).bit_length() - min(len(levels).bit_length() + SPARE_BITS, MOST_BITS))
     first, last = (first >> shift) - 1, (last >> shift) + 1
 
     def bucket(values: Tensor) -> Tensor:
         return (values.view(torch.int64) >> shift).clamp_(first, last).sub_(first)
 
-    edges_before = torch.searchsorted(bucket(edges[:-1]), torch.arange(last - first + 1, device=edges.device))
+    edges_before = (bucket(edges[:-1]) + 1).bincount(minlength=last - first + 1).cumsum(0, dtype=torch.int32)
     bins = torch.zeros_like(edges)
     for weights, block in pred.blocks():
         pixels = block.flatten()
         place = edges_before.index_select(0, bucket(pixels))
         place += pixels >= edges.index_select(0, place)
         beyond = (pixels >= edges.index_select(0, place)).nonzero()[:, 0]
-        place[beyond] = torch.searchsorted(edges, pixels[beyond], right=True)
-        bins.scatter_add_(0, place, weights.expand_as(block).flatten())
+        place[beyond] = torch.searchsorted(edges, pixels[beyond], right=True, out_int32=True)
+        bins.scatter_add_(0, place.long(), weights.expand_as(block).flatten())
     return bins.cumsum(0)[0::2][level_of], bins[1::2][level_of]
 
 

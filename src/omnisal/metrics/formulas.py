@@ -27,7 +27,7 @@ def divergence(pred: Weighted, truth: Weighted, epsilon: float = EPSILON, symmet
 
     def term(p: Tensor, g: Tensor) -> Tensor:
         p, g = pred.density(p), truth.density(g)
-        return (g - p if symmetric else g) * ((g + epsilon).log() - (p + epsilon).log())
+        return (g - p if symmetric else g) * ((g + epsilon) / (p + epsilon)).log()
 
     return _where_defined(pred.total(term, truth) / (2 if symmetric else 1), pred.has_mass & truth.has_mass)
 

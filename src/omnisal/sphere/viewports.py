@@ -10,15 +10,7 @@ from torch import Tensor
 
 from omnisal.sphere.area import at_least_float32, restore_dtype
 from omnisal.sphere.cache import GeometryCache, block_values
-from omnisal.sphere.directions import (
-    Device,
-    Size,
-    camera_axes,
-    pixel_centres,
-    to_directions,
-    to_vectors,
-    transform,
-)
+from omnisal.sphere.directions import Size, camera_axes, pixel_centres, to_directions, to_vectors
 from omnisal.sphere.footprints import EDGE_TOLERANCE, Cameras
 from omnisal.sphere.merging import merge_views
 from omnisal.sphere.sampling import PLANES_AT_ONCE, band_limit, reader, sample
@@ -61,8 +53,8 @@ class Viewports(Views):
         self.merged_fov: float | None = plain(merged_fov)
         merged = math.inf if merged_fov is None else math.tan(math.radians(merged_fov / 2))
         shares = min(1, merged / self._half_height), min(1, merged / self._half_width)
-        self._axes = camera_axes(torch.tensor(self.poses, dtype=torch.float64, device="cpu"))
-        self._cameras = partial(Cameras, self.poses, self._axes.numpy(), (self._half_height, self._half_width), shares)
+        self._axes = camera_axes(torch.tensor(self.poses, dtype=torch.float64, device="cpu")).numpy()
+        self._cameras = partial(Cameras, self.poses, self._axes, (self._half_height, self._half_width), shares)
         self._cache = GeometryCache()
 
     @property
@@ -92,8 +84,8 @@ class Viewports(Views):
                 shape = panoramas[pictures, channels].shape[:2]
                 length = max(1, block // (shape.numel() * pixels))
                 for first in range(0, len(chunk), length):
-                    cut = read(self._angles(chunk[first : first + length], panoramas.device, len(chunks) > 1))
-                    cut = restore_dtype(cut, panoramas.dtype).unflatten(1, shape).transpose(0, 1)
+                    angles = self._angles(chunk[first : first + length], self.size, panoramas.device, len(chunks) > 1)
+                    cut = restore_dtype(read(angles), panoramas.dtype).unflatten(1, shape).transpose(0, 1)
                     if cut.shape == crops.shape:
                         crops = cut.contiguous()
                     else:
@@ -107,14 +99,17 @@ class Viewports(Views):
     def project(self, directions: Tensor, views: Sequence[int] | None = None) -> Tensor:
         check_tensor(directions, "directions")
         vectors = to_vectors(at_least_float32(directions))
-        planes = torch.stack([self._on_plane(vectors, view) for view in self.numbers(views)])
-        shown = (planes.abs() <= 1 + EDGE_TOLERANCE).all(-1, keepdim=True)
-        return torch.where(shown, (planes.clamp(-1, 1) + 1) / 2, math.nan)
+        axes = vectors.new_tensor(self._axes[list(self.numbers(views))])
+        # Spelt out, because autocast and TF32 would round a matmul.
+        x, y, z = vectors.reshape(-1, 3).T.contiguous()
+        right, up, depth = (axes[..., :1] * x + axes[..., 1:2] * y + axes[..., 2:] * z).unbind(1)
+        planes = torch.stack([right / self._half_width, up / -self._half_height]) / depth.clamp_min(1e-20)
+        shown = (planes.abs().amax(0) <= 1 + EDGE_TOLERANCE) & (depth > 1e-20)
+        positions = torch.where(shown, (planes.clamp(-1, 1) + 1) / 2, math.nan)
+        return positions.movedim(0, -1).contiguous().view(len(axes), *directions.shape)
 
     def pixel_directions(self, size: Size | None = None, views: Sequence[int] | None = None) -> Tensor:
-        return torch.stack(
-            [self._directions(self._axes[view], size or self.size, "cpu") for view in self.numbers(views)]
-        )
+        return self._angles(self.numbers(views), as_size(size or self.size), torch.device("cpu"), True).contiguous()
 
     def pixel_areas(self, size: Size) -> Tensor:
         x = (2 * pixel_centres(size[1]) - 1) * self._half_width
@@ -130,38 +125,29 @@ class Viewports(Views):
         y = (2 * pixel_centres(maps.shape[-2], maps.device) - 1) * (to._half_height / self._half_height)
         return sample(at_least_float32(maps), torch.stack(torch.meshgrid(x, y, indexing="xy"), -1)[None])
 
-    def _directions(self, axes: Tensor, size: Size, device: Device) -> Tensor:
-        x = (2 * pixel_centres(size[1], device) - 1) * self._half_width
-        y = (1 - 2 * pixel_centres(size[0], device)) * self._half_height
-        right, up, forward = axes.to(device, torch.float32)[..., None, None]
-        return to_directions((right * x + (up * y[:, None] + forward)).movedim(0, -1))
-
     def _reader(self, panoramas: Tensor, points: int) -> Callable[[Tensor], Tensor]:
         planes = panoramas.flatten(0, 1)
         # Pixels are widest at a view's centre.
         pixel = 2 * max(self._half_height / self.size[0], self._half_width / self.size[1])
         return reader(band_limit(planes, math.degrees(pixel)) if self.antialias else planes, points)
 
-    def _angles(self, views: Sequence[int], device: torch.device, streamed: bool) -> Tensor:
+    def _angles(self, views: Sequence[int], size: Size, device: torch.device, streamed: bool) -> Tensor:
         """(V, h, w, 2) directions. Views that differ only in yaw share a grid."""
-        cached, poses = partial(self._cache.get, ("extract", device)), [self.poses[view] for view in views]
-        angles = torch.stack([cached(pose[1:], partial(self._tilted, pose[1:], device), streamed)[0] for pose in poses])
+        poses = [self.poses[view] for view in views]
+        cached, build = partial(self._cache.get, ("extract", size, device)), partial(self._tilted, size, device)
+        angles = torch.stack([cached(pose[1:], partial(build, *pose[1:]), streamed)[0] for pose in poses])
         turns = angles.new_tensor([math.remainder(pose[0], 360) for pose in poses])
         yaws = angles[:, :, 0].add_(turns[:, None, None])
         yaws.sub_((yaws / 360).round_(), alpha=360)
         return angles.mT
 
-    def _tilted(self, tilt: Sequence[float], device: torch.device) -> tuple[Tensor]:
-        axes = camera_axes(torch.tensor([0, *tilt], dtype=torch.float64, device="cpu"))
-        # Whole rows of yaws and of pitches alternate, which makes arithmetic on them fast.
-        return (self._directions(axes, self.size, device).mT.contiguous(),)
-
-    def _on_plane(self, vectors: Tensor, view: int) -> Tensor:
-        """(..., 2): where vectors meet a view's plane, ±1 at its edges and y down. Far outside for those behind it."""
-        scale = torch.tensor([1 / self._half_width, -1 / self._half_height, 1], device="cpu")
-        x, y, depth = transform(vectors, self._axes[view].T * scale).unbind(-1)
-        depth = depth.clamp_min(1e-20)
-        return torch.stack([x / depth, y / depth], -1).where(depth[..., None] > 1e-20, 1e20)
+    def _tilted(self, size: Size, device: torch.device, pitch: float, roll: float) -> tuple[Tensor]:
+        """(h, 2, w) at yaw 0: whole rows of yaws and of pitches alternate, which makes arithmetic on them fast."""
+        x = (2 * pixel_centres(size[1], device) - 1) * self._half_width
+        y = (1 - 2 * pixel_centres(size[0], device)) * self._half_height
+        axes = camera_axes(torch.tensor([0, pitch, roll], dtype=torch.float64, device="cpu"))
+        right, up, forward = axes.to(device, torch.float32)[..., None, None]
+        return (to_directions((right * x + (up * y[:, None] + forward)).movedim(0, -1)).mT.contiguous(),)
 
 
 def _parts(panoramas: Tensor, block: int) -> Iterator[tuple[slice, slice]]:
