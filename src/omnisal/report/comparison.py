@@ -14,7 +14,7 @@ from omnisal.io.files import atomic
 from omnisal.io.pictures import picture_size, read_panorama
 from omnisal.report.overlay import with_heat
 from omnisal.report.pages import Card
-from omnisal.report.scene import PICTURE_HEIGHTS, Layer, as_jpeg, as_script, describe_map, shown_picture
+from omnisal.report.scene import MOST_FIXATIONS, PICTURE_HEIGHTS, Layer, as_jpeg, as_script, describe_map, shown_picture
 from omnisal.report.wording import counted
 
 FILES = "index_files"
@@ -43,7 +43,9 @@ class Comparisons:
             preview=self._store(as_jpeg(_preview(picture, layers)), PREVIEW_SUFFIX),
             scene=self._store(as_script(picture, layers), ".js"),
             rows=len(layers),
-            notes=[counted(len(fixations), "fixation")],
+            notes=[
+                counted(len(fixations), "fixation") + f", {MOST_FIXATIONS:,} drawn" * (len(fixations) > MOST_FIXATIONS)
+            ],
             warnings=warnings,
         )
 

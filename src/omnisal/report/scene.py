@@ -39,9 +39,9 @@ def describe_map(
     label: str, saliency: Floats, count: int = DEFAULT_COUNT, fov: Fov = DEFAULT_FOV, max_pitch: float = 90
 ) -> Layer:
     """A map without attention, as from a picture that nobody looked at, has no hotspots and no opening view."""
-    if not 0 < saliency.max() < np.inf:
+    if not 0 < (peak := saliency.max()) < np.inf:
         return Layer(label, np.zeros(CELLS))
-    density = cell_density(saliency)
+    density = cell_density(saliency / peak)
     return Layer(label, density, find_hotspots(density, count), opening_view(density, fov, max_pitch))
 
 

@@ -179,6 +179,7 @@ def _as_csv(result: Result) -> str:
     columns = [(prefix, name) for prefix in parts for name in result["mean"]]
     context = ["protocol", "data", "split", "sigma"]
     text = io.StringIO()
+    # Not write_csv: with its bare line feeds, Python 3.11.7 leaves a carriage return in a name unquoted.
     rows = csv.writer(text)
     rows.writerow(["image", *(prefix + name for prefix, name in columns), *context])
     for label in result["images"]:

@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image
 
 from omnisal.sphere import Viewports
 from omnisal.vr.search import (
@@ -61,9 +62,9 @@ def opening_view(saliency: ArrayLike, fov: float | Sequence[float] = DEFAULT_FOV
     return View(yaw, pitch, angles, float((shares * _seen(in_camera(rays(), yaw, pitch), angles, CELL_RADIANS)).sum()))
 
 
-def thumbnail(picture: ArrayLike, view: View, side: int = THUMBNAIL_SIDE) -> NDArray[np.uint8]:
+def thumbnail(picture: ArrayLike | Image.Image, view: View, side: int = THUMBNAIL_SIDE) -> NDArray[np.uint8]:
     """What the view shows of an H×2H×3 uint8 panorama or a PIL image, with a longer side of `side` pixels."""
-    pixels = np.require(picture, requirements="W")
+    pixels = np.asarray(picture)
     if pixels.ndim != 3 or pixels.dtype != np.uint8 or not 0 < pixels.shape[2] <= 4 or not pixels.size:
         raise ValueError(f"picture must be H×W×3 uint8, not {pixels.dtype} {pixels.shape}")
     if not 1 <= side <= LONGEST_SIDE:
@@ -73,7 +74,7 @@ def thumbnail(picture: ArrayLike, view: View, side: int = THUMBNAIL_SIDE) -> NDA
     # Filtering takes longer than cutting, and is of use only where the picture is the finer of the two.
     finer = math.pi / len(pixels) < 0.8 * 2 * max(extents) / side
     camera = Viewports([(view.yaw, view.pitch)], view.fov, size, antialias=finer)
-    planes = np.ascontiguousarray(np.moveaxis(pixels, -1, 0))
+    planes = np.moveaxis(pixels, -1, 0).copy()
     return camera.extract(torch.from_numpy(planes)[None])[0, 0].permute(1, 2, 0).numpy()
 
 

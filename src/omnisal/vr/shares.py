@@ -53,7 +53,7 @@ def _as_map(saliency: ArrayLike) -> Floats:
     values = np.asarray(saliency)
     if values.ndim != 2 or not 0 < values.shape[0] <= values.shape[1] or values.dtype.kind not in "buif":
         raise ValueError(f"saliency must be one H×W map of real numbers with W ≥ H, not {values.dtype} {values.shape}")
-    values = np.require(values, np.float32 if values.dtype == np.float32 else np.float64, "CW")
+    values = np.require(values, np.float32 if values.dtype == np.float32 else np.float64, ["C", "W"])
     return non_negative(torch.from_numpy(values), "saliency").numpy()
 
 
