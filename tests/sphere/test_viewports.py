@@ -161,7 +161,7 @@ def test_geometry_is_built_once(monkeypatch):
     views, panorama = cube(size=8), torch.rand(1, 1, 16, 32)
     first = views.merge(views.extract(panorama), (16, 32))
     monkeypatch.setattr(Footprints, "_places", None)
-    monkeypatch.setattr(Viewports, "_tilted", None)
+    monkeypatch.setattr("omnisal.sphere.viewports.to_directions", None)
     assert torch.equal(first, views.merge(views.extract(panorama), (16, 32)))
     assert copy.deepcopy(views)._cache.bytes == 0
 
