@@ -41,7 +41,8 @@ def resample_columns(panoramas: Tensor, width: int) -> Tensor:
     if width == panoramas.shape[-1]:
         return panoramas
     taps = _around(panoramas.shape[-1], width, panoramas.device, panoramas.dtype)
-    return _mix_rows(panoramas.mT, *taps).mT.contiguous()
+    # As one matrix, which torch transposes in tiles.
+    return _mix_rows(panoramas.flatten(0, -2).T, *taps).T.contiguous().view(*panoramas.shape[:-1], width)
 
 
 def resample_rows(panoramas: Tensor, height: int) -> Tensor:
