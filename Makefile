@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PEERS := .venv/peers-installed
 DEMO := outputs/demo
 
-.PHONY: install demo lint test
+.PHONY: install demo lint test bench
 
 install: $(INSTALLED)
 
@@ -32,3 +33,11 @@ lint: $(INSTALLED)
 
 test: lint
 	$(BIN)/pytest
+
+$(PEERS): $(INSTALLED)
+	$(BIN)/pip install --quiet --editable ".[bench]"
+	touch $@
+
+# For example: make bench BENCH="cut merge --device cuda"
+bench: $(PEERS)
+	$(BIN)/python -m experiments.bench $(BENCH)

@@ -1,0 +1,152 @@
+"""The papers' nets and the shipped models, through `Predictor`."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+import omnisal
+from experiments.bench.inputs import waves, write_photo
+from experiments.bench.table import Check, Line, Row, cost, not_measured, race, same_map
+from experiments.bench.timing import Options, Timing, Work, measure
+from omnisal.nets.salgan import SalGAN
+from omnisal.nets.two_scale import TwoScaleNet
+from omnisal.pipeline.branch import Branch
+from omnisal.pipeline.description import SHIPPED
+from omnisal.pipeline.fusion import Fusion
+from omnisal.pipeline.predictor import Predictor
+from omnisal.sphere import Viewports, cube, direction_grid, to_density
+from omnisal.sphere.view_sets import view_sets
+
+NETS = {"salgan": "SalGAN on VGG-16 at 192×256", "densesal": "two-scale DenseNet-161 at 500×500"}
+YAMANAKA_PASSES = 78
+GPU_BATCH = 64
+
+
+def _picture(height: int) -> torch.Tensor:
+    """(3, H, W) uint8, with edges for a net to respond to."""
+    return torch.from_numpy(waves(2 * height) % 64 * 4)
+
+
+def _views(options: Options, name: str) -> Viewports:
+    """The fewest that cover the sphere on a CPU, and the papers' training views on a GPU."""
+    step = 45 if options.on_gpu else 90
+    return cube(step, 90, (192, 256)) if name == "salgan" else direction_grid(step, 100, 500)
+
+
+@torch.no_grad()
+def _branch(options: Options, name: str) -> Branch:
+    pretrained = options.pretrained
+    net = (
+        SalGAN(pretrained=pretrained) if name == "salgan" else TwoScaleNet("densenet161.tv_in1k", pretrained=pretrained)
+    )
+    # An untrained head gives a nearly flat map, whose correlation would measure only rounding.
+    last = [layer for layer in net.modules() if isinstance(layer, nn.Conv2d)][-1]
+    features = net.eval().features(_picture(128)[None] / 255)
+    last.weight /= last(features).std()
+    last.get_parameter("bias").add_(1 - last(features).mean())
+    return Branch(net, _views(options, name), panorama_height=1024, map_height=512)
+
+
+def _by_predictor(options: Options, name: str) -> Work:
+    predictor, picture = Predictor(_branch(options, name), options.device), _picture(1024).permute(1, 2, 0).numpy()
+    return Work(partial(predictor.predict, picture))
+
+
+def _one_at_a_time(options: Options, name: str) -> Work:
+    branch, picture = _branch(options, name), _picture(1024)
+    net, (views,) = branch.net.to(options.device, memory_format=torch.contiguous_format), branch.view_sets
+
+    @torch.inference_mode()
+    def predict() -> np.ndarray:
+        crops = views.stream(picture.to(options.device)[None] / 255, views.chunks(1))
+        maps = (net(crop[:, 0])[:, None] for crop in crops)
+        return to_density(branch.merge(maps, views)[0, 0]).cpu().numpy()
+
+    return Work(predict)
+
+
+def paper(name: str, options: Options) -> Iterator[Line]:
+    ours, theirs = measure(_by_predictor, options, name), measure(_one_at_a_time, options, name)
+    work, peers = f"{len(_views(options, name))} views of {NETS[name]}", {"one at a time in float32": theirs}
+    outputs = same_map(ours.output, theirs.output)
+    yield race(work, ours, peers, 5 if options.on_gpu else 1.3, outputs)
+    yield race(work, ours, peers, None, outputs, first=True)
+
+
+def _from_file(options: Options, model: str, file: Path) -> Work:
+    predictor = cache(partial(omnisal.load, model, options.device))
+    return Work(lambda: predictor().predict(file), lambda _: None)
+
+
+def shipped(model: str, target: float, options: Options) -> Iterator[Line]:
+    work = f"`{model}` from a 5376×2688 JPEG to its map"
+    if not (SHIPPED / f"{model}.safetensors").exists():
+        yield not_measured(work, "no such model is shipped")
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        ours = measure(_from_file, options, model, write_photo(Path(folder, "photo.jpg")))
+    few, timed = measure(_one_at_a_time, options, "densesal"), len(_views(options, "densesal"))
+    seconds = few.warm * YAMANAKA_PASSES / timed
+    peers = {f"{YAMANAKA_PASSES} DenseNet-161 passes, scaled from {timed}": Timing(seconds, seconds, few.peak)}
+    yield race(work, ours, peers, target, None)
+    yield race(f"{work}, with loading", ours, peers, None, None, first=True)
+
+
+def _fast_batch(options: Options, count: int, bf16: bool) -> Work:
+    # TF32 would otherwise round the convolutions of the float32 run.
+    torch.backends.cudnn.allow_tf32 = False
+    pipeline = omnisal.load("fast", options.device).pipeline
+    panoramas = (_picture(pipeline.panorama_size[0]) / 255).to(options.device).repeat(count, 1, 1, 1)
+    lowered = torch.autocast(panoramas.device.type, torch.bfloat16, enabled=bf16)
+    return Work(torch.inference_mode()(lowered(lambda: pipeline(panoramas))), lambda maps: maps[0].cpu().numpy())
+
+
+def gpu_agreement(options: Options) -> Iterator[Line]:
+    for precision, least in (("float32", 0.99999), ("bf16", 0.999)):
+        work = f"`fast` on the GPU in {precision} against the CPU in float32"
+        if not options.on_gpu:
+            yield not_measured(work, "no GPU")
+            continue
+        gpu, cpu = measure(_fast_batch, options, 1, precision == "bf16"), measure(_fast_batch, options.on_cpu, 1, False)
+        yield race(work, gpu, {"CPU": cpu}, None, same_map(gpu.output, cpu.output, least))
+
+
+def gpu_throughput(options: Options) -> Iterator[Line]:
+    work = f"`fast` in bf16 on {GPU_BATCH} panoramas already on the GPU"
+    if not options.on_gpu:
+        yield not_measured(work, "no GPU")
+        return
+    timing = measure(_fast_batch, options, GPU_BATCH, True)
+    rate = GPU_BATCH / timing.warm
+    yield Line(work, cost(timing.warm, timing.peak), "", f"{rate:.0f} a second", Check("≥ 1000", rate >= 1000))
+
+
+def _mv_salgan360(options: Options, step: float) -> Work:
+    sets = [view_sets("cube", step, fov, (192, 256), merged_fov=90) for fov in (90, 120, 360)]
+    branches = [Branch(SalGAN(), views, panorama_height=1024, map_height=512) for views in sets]
+    predictor = Predictor(Fusion(branches, [0.2, 0.5, 0.3]), options.device)
+    return Work(partial(predictor.predict, _picture(1024).permute(1, 2, 0).numpy()), lambda _: None)
+
+
+def gpu_mv_salgan360(options: Options) -> Iterator[Line]:
+    work = "All 973 passes of MV-SalGAN360, warm"
+    if not options.on_gpu:
+        yield not_measured(work, "no GPU")
+        return
+    timing = measure(_mv_salgan360, options, 10)
+    yield Line(work, cost(timing.warm, timing.peak), "", cost(timing.warm), Check("< 1 s", timing.warm < 1))
+
+
+ROWS: dict[str, Row] = {
+    **{f"papers/{name}": partial(paper, name) for name in NETS},
+    "shipped/fast": partial(shipped, "fast", 400),
+    "shipped/best": partial(shipped, "best", 10),
+    "gpu/agreement": gpu_agreement,
+    "gpu/fast": gpu_throughput,
+    "gpu/mv-salgan360": gpu_mv_salgan360,
+}
