@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -59,7 +60,7 @@ def _by_predictor(options: Options, name: str) -> Work:
 
 def _one_at_a_time(options: Options, name: str) -> Work:
     branch, picture = _branch(options, name), _picture(1024)
-    net, (views,) = branch.net.to(options.device, memory_format=torch.contiguous_format), branch.view_sets
+    net, (views,) = branch.net.to(options.device).to(memory_format=torch.contiguous_format), branch.view_sets
 
     @torch.inference_mode()
     def predict() -> np.ndarray:
@@ -127,7 +128,7 @@ def gpu_throughput(options: Options) -> Iterator[Line]:
 
 
 def _mv_salgan360(options: Options, step: float) -> Work:
-    sets = [view_sets("cube", step, fov, (192, 256), merged_fov=90) for fov in (90, 120, 360)]
+    sets: list[Any] = [view_sets("cube", step, fov, (192, 256), merged_fov=90) for fov in (90, 120, 360)]
     branches = [Branch(SalGAN(), views, panorama_height=1024, map_height=512) for views in sets]
     predictor = Predictor(Fusion(branches, [0.2, 0.5, 0.3]), options.device)
     return Work(partial(predictor.predict, _picture(1024).permute(1, 2, 0).numpy()), lambda _: None)

@@ -33,7 +33,7 @@ def py360convert_cut(planes: np.ndarray, poses: Sequence[Pose], side: int, keep_
 
     cv2.setNumThreads(torch.get_num_threads())
     if keep_all:
-        sampler = py360convert.utils.EquirecSampler
+        sampler: Any = py360convert.utils.EquirecSampler
         sampler.from_perspective = classmethod(cache(sampler.from_perspective.__wrapped__))
     picture, fov = planes.transpose(1, 2, 0), _between_centres(side)
     return lambda: [

@@ -47,7 +47,7 @@ def _epoch(options: Options, experiment: str, ready_made: bool) -> Work:
         for step, batch in enumerate(source):
             # Dropout must draw the same with and without the augmentation's draws before it.
             torch.manual_seed(step)
-            loss = sum(
+            loss: Any = sum(
                 task.loss(output.maps, partial(kept_truth, step, number, output) if ready_made else output.truth_at)
                 for number, output in enumerate(task.supervised(batch))
             )
