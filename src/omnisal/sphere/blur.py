@@ -75,9 +75,12 @@ def gaussian_blur(maps: Tensor, sigma: float) -> Tensor:
     spectra = _row_spectra((height, width), sigma, maps.device)
     radius = len(spectra) // 2
     # Between two rows the blur is a circular convolution, so it is a product of their spectra.
-    rows = F.pad(torch.fft.rfft(values)[..., : spectra.shape[-1]], (0, 0, radius, radius))
-    mixed = sum(rows[..., offset : offset + height, :] * spectrum for offset, spectrum in enumerate(spectra))
-    blurred = torch.fft.irfft(mixed, width)
+    # Real and imaginary parts are mixed as planes of their own, since few operators on complex numbers export.
+    rows = torch.view_as_real(torch.fft.rfft(values))[..., : spectra.shape[-1], :].movedim(-1, 0)
+    rows = F.pad(rows, (0, 0, radius, radius)).contiguous()
+    terms = (rows[..., offset : offset + height, :] * spectrum for offset, spectrum in enumerate(spectra))
+    mixed = F.pad(sum(terms, next(terms)), (0, width // 2 + 1 - spectra.shape[-1]))
+    blurred = torch.fft.irfft(torch.view_as_complex(mixed.movedim(0, -1).contiguous()), width)
     # Rounding in the transforms must not turn an empty region negative.
     low, high = values.detach().amin((-2, -1), keepdim=True), values.detach().amax((-2, -1), keepdim=True)
     return restore_dtype(blurred + (blurred.clamp(low, high) - blurred).detach(), maps.dtype)
