@@ -34,7 +34,7 @@ def py360convert_cut(planes: np.ndarray, poses: Sequence[Pose], side: int, keep_
     cv2.setNumThreads(torch.get_num_threads())
     if keep_all:
         sampler: Any = py360convert.utils.EquirecSampler
-        sampler.from_perspective = classmethod(cache(sampler.from_perspective.__wrapped__))
+        sampler.from_perspective = classmethod(cache(sampler.from_perspective.__wrapped__))  # type: ignore[arg-type]
     picture, fov = planes.transpose(1, 2, 0), _between_centres(side)
     return lambda: [
         py360convert.e2p(picture, fov, yaw, pitch, (side, side), roll).transpose(2, 0, 1) for yaw, pitch, roll in poses
