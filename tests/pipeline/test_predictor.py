@@ -7,8 +7,10 @@ from PIL import Image
 
 import omnisal
 from omnisal.errors import UserError
+from omnisal.nets import precision
 from omnisal.pipeline.base import Pipeline
 from omnisal.pipeline.predictor import Predictor
+from omnisal.sphere import WholePanorama, cube, gaussian_blur
 from tests.helpers import SHARED, camera, needs_data, sphere_rays
 from tests.io.gpano import crop_tags, save_tagged
 
@@ -120,3 +122,40 @@ def test_other_pictures_are_explained(echo):
     for picture, advice in ((BytesIO(), "PIL.Image.open"), (torch.zeros(2, 3, 8, 16), "H×W×3")):
         with pytest.raises(UserError, match=advice):
             echo.predict(picture)
+
+
+@pytest.mark.parametrize(
+    ("asked", "prefers", "native", "dtype"),
+    [
+        ("auto", True, True, torch.bfloat16),
+        ("auto", True, False, torch.float32),
+        ("auto", False, True, torch.float32),
+        ("float32", True, True, torch.float32),
+        ("bfloat16", False, False, torch.bfloat16),
+    ],
+)
+def test_precision_reaches_the_net(monkeypatch, asked, prefers, native, dtype):
+    class Convolving(Pipeline):
+        prefers_bfloat16 = prefers
+
+        def saliency(self, panoramas):
+            self.made = torch.conv2d(panoramas, torch.ones(1, 3, 1, 1))
+            return self.made
+
+    monkeypatch.setattr(precision, "has_native_bfloat16", lambda _: native)
+    model = Predictor(Convolving(8, 8), "cpu", precision=asked)
+    assert model.predict(coloured(sphere_rays(8))).dtype == np.float32
+    assert model.pipeline.made.dtype == dtype
+
+
+def test_geometry_stays_in_float32_under_bfloat16():
+    panoramas = torch.rand(2, 3, 96, 192, generator=torch.Generator().manual_seed(0))
+    for views in (cube(90, 100, 16), WholePanorama(32, 4)):
+        expected = gaussian_blur(views.merge(views.extract(panoramas), (48, 96)), 5)
+        with precision.running_in("bfloat16", panoramas.device):
+            assert torch.equal(gaussian_blur(views.merge(views.extract(panoramas), (48, 96)), 5), expected)
+
+
+def test_other_precisions_are_explained():
+    with pytest.raises(UserError, match=r"^precision must be one of auto, float32, bfloat16, not 'half'"):
+        omnisal.load("fast", "cpu", "half")

@@ -27,6 +27,12 @@ def add_command(commands: Any) -> None:
     parser.add_argument("--out", required=True, type=user_path, metavar="DIR", help="the folder to write to")
     parser.add_argument("--model", default="fast", help="a shipped model, checkpoint or run folder (default: fast)")
     parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1, ... (default: a GPU if there is one)")
+    parser.add_argument(
+        "--precision",
+        default="auto",
+        choices=["auto", "float32", "bfloat16"],
+        help="of the nets; auto takes bfloat16 for a model that prefers it, where it is native (default: auto)",
+    )
     parser.add_argument("--size", type=map_size, metavar="HxW", help="the maps' size (default: 512x1024)")
     parser.add_argument(
         "--stereo",
@@ -85,7 +91,7 @@ def run(options: argparse.Namespace) -> None:
     highlights = _highlights(options)
     if options.detail is not None and options.detail not in PICTURE_HEIGHTS:
         raise UserError(f"--detail must be from {PICTURE_HEIGHTS[0]} to {PICTURE_HEIGHTS[-1]}, not {options.detail}")
-    predictor = Predictor.load(options.model, options.device)
+    predictor = Predictor.load(options.model, options.device, options.precision)
     failures = []
 
     def show(message: str) -> None:

@@ -18,6 +18,9 @@ class Pipeline(nn.Module, ABC):
         map_height: the height of the maps that it makes.
     """
 
+    prefers_bfloat16 = False
+    """Whether the precision `auto` runs it in bfloat16, on devices where that is native."""
+
     def __init__(self, panorama_height: int, map_height: int) -> None:
         super().__init__()
         self.panorama_size = panorama_size(panorama_height, "panorama_height")

@@ -4,10 +4,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
+from torch import Tensor
 
 from omnisal.errors import UserError, one_line
 from omnisal.io.maps import Map
 from omnisal.io.pictures import LARGEST, Panorama, PictureSource, read_panorama
+from omnisal.nets.precision import Precision, choose_precision, running_in
 from omnisal.pipeline.base import Pipeline
 from omnisal.pipeline.description import load_pipeline
 from omnisal.sphere import resize, rotate, to_density
@@ -18,19 +20,30 @@ DEFAULT_SIZE = (512, 1024)
 
 
 class Predictor:
-    """A trained pipeline on a device. `provenance` says how it was trained."""
+    """A trained pipeline on a device. `provenance` says how it was trained.
+
+    `precision` is that of the nets; geometry stays in float32. "auto" is "bfloat16" for a pipeline that prefers it,
+    on a device where it is native, and otherwise "float32".
+    """
 
     def __init__(
-        self, pipeline: Pipeline, device: str | torch.device = "auto", provenance: dict[str, Any] | None = None
+        self,
+        pipeline: Pipeline,
+        device: str | torch.device = "auto",
+        provenance: dict[str, Any] | None = None,
+        precision: Precision = "auto",
     ) -> None:
         self.device = choose_device(device)
+        self.precision = choose_precision(precision, self.device, pipeline.prefers_bfloat16)
         self.pipeline = pipeline.to(self.device).eval()
         self.provenance = provenance or {}
 
     @classmethod
-    def load(cls, model: str | Path = "fast", device: str | torch.device = "auto") -> Self:
+    def load(
+        cls, model: str | Path = "fast", device: str | torch.device = "auto", precision: Precision = "auto"
+    ) -> Self:
         pipeline, checkpoint = load_pipeline(model)
-        return cls(pipeline, device, checkpoint.provenance)
+        return cls(pipeline, device, checkpoint.provenance, precision)
 
     def read(self, picture: PictureSource, stereo: str | None = None) -> Panorama:
         """The picture as this model takes it."""
@@ -51,13 +64,17 @@ class Predictor:
         pitch, roll = panorama.framing.pitch, panorama.framing.roll
         if pitch or roll:
             # Viewers level a picture by its tags, and the net has learnt where the horizon is.
-            density = rotate(self.pipeline(rotate(pixels, 0, pitch, roll, inverse=True))[0], 0, pitch, roll)
+            density = rotate(self._density(rotate(pixels, 0, pitch, roll, inverse=True)), 0, pitch, roll)
         else:
-            density = self.pipeline(pixels)[0]
+            density = self._density(pixels)
         density = resize(density, size)
         if (shown := panorama.shown(size)) is not None:
             density = density * shown.to(self.device)
         return to_density(density).cpu().numpy()
+
+    def _density(self, pixels: Tensor) -> Tensor:
+        with running_in(self.precision, self.device):
+            return self.pipeline(pixels)[0]
 
 
 def check_size(size: int | Size) -> Size:
