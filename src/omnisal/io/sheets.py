@@ -14,9 +14,14 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """A missing number is an empty cell. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    write_text(path, "".join(map(_line, (columns, *rows))))
+
+
+def _line(row: Sequence[Any]) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([as_cell(value) for value in row] for row in (columns, *rows))
-    write_text(path, text.getvalue())
+    # Python 3.11.7 quotes a line break in a cell only if the writer's own line ending has that character.
+    csv.writer(text, lineterminator="\r\n").writerow(map(as_cell, row))
+    return text.getvalue().removesuffix("\r\n") + "\n"
 
 
 def as_cell(value: Any) -> Any:

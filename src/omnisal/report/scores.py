@@ -1,15 +1,13 @@
 """The result of `omnisal score` as text, as a spreadsheet and as a page."""
 
-import csv
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from omnisal.errors import UserError
-from omnisal.io.files import write_json, write_text
-from omnisal.io.sheets import as_cell
+from omnisal.io.files import write_json
+from omnisal.io.sheets import write_csv
 from omnisal.metrics.protocols import MEASURES
 from omnisal.report.comparison import Comparisons
 from omnisal.report.pages import INDEX, Fact, Order, write_page, written_by
@@ -123,7 +121,7 @@ def write_scores(comparisons: Comparisons, result: Result) -> None:
         failures=failures(result),
     )
     write_json(out / JSON, result)
-    write_text(out / CSV, _as_csv(result))
+    _write_sheet(out / CSV, result)
 
 
 def write_scores_page(
@@ -174,15 +172,12 @@ def higher_is_better(metric: str) -> bool:
     return metric not in MEASURES or MEASURES[metric].higher_is_better
 
 
-def _as_csv(result: Result) -> str:
+def _write_sheet(path: Path, result: Result) -> None:
     parts = {"": result} | {f"{key}_": result[key] for key in PARTS if result[key]}
     columns = [(prefix, name) for prefix in parts for name in result["mean"]]
     context = ["protocol", "data", "split", "sigma"]
-    text = io.StringIO()
-    # Not write_csv: with its bare line feeds, Python 3.11.7 leaves a carriage return in a name unquoted.
-    rows = csv.writer(text)
-    rows.writerow(["image", *(prefix + name for prefix, name in columns), *context])
+    rows = []
     for label in result["images"]:
         scores = (parts[prefix]["images"].get(label, {}).get(name) for prefix, name in columns)
-        rows.writerow(map(as_cell, [label, *scores, *(result[key] for key in context)]))
-    return text.getvalue()
+        rows.append([label, *scores, *(result[key] for key in context)])
+    write_csv(path, ["image", *(prefix + name for prefix, name in columns), *context], rows)
