@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from omnisal.nets.sample_norm import SampleNorm
 
 # To bound a prediction's memory, views go through in groups of about this many hidden values.
-GROUP_VALUES = 2**23
+GROUP_VALUES, GPU_GROUP_VALUES = 2**23, 2**26
 
 
 class ScaleAttention(nn.Module):
@@ -60,7 +60,7 @@ class ScaleAttention(nn.Module):
         if source is None:
             raise ValueError(f"features are needed by arch {self.arch}")
         size = maps.shape[-2:]
-        group = max(1, GROUP_VALUES // (self.width * size[0] * size[1]))
+        group = max(1, (GPU_GROUP_VALUES if maps.is_cuda else GROUP_VALUES) // (self.width * size[0] * size[1]))
         return torch.cat([self._logits(part, size) for part in source.split(group)]).float().softmax(1)
 
     def _logits(self, source: Tensor, size: torch.Size) -> Tensor:

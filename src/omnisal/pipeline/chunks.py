@@ -11,16 +11,25 @@ from omnisal.sphere import Views
 
 Result = TypeVar("Result")
 
-PREDICTION_PIXELS = 2**19
+# A CPU is fastest when a chunk's activations stay in its caches, and a GPU when each kernel has much to do.
+PREDICTION_PIXELS, GPU_PREDICTION_PIXELS = 2**17, 2**23
+# Several times what SalGAN, the widest net, holds at once.
+GPU_BYTES_PER_PIXEL = 8192
 TRAINING_PIXELS = 2**20
 
 
 def stream(view_sets: Sequence[Views], panoramas: Tensor) -> Iterator[tuple[list[Tensor], Sequence[int]]]:
     """The same few views of each set at a time, with their numbers, so memory does not grow with their count."""
     height, width = view_sets[0].size
-    chunks = view_sets[0].chunks(max(1, PREDICTION_PIXELS // (len(panoramas) * height * width)))
+    chunks = view_sets[0].chunks(max(1, _pixels_at_once(panoramas.device) // (len(panoramas) * height * width)))
     for numbers, *crops in zip(chunks, *(views.stream(panoramas, chunks) for views in view_sets), strict=True):
         yield crops, numbers
+
+
+def _pixels_at_once(device: torch.device) -> int:
+    if device.type != "cuda":
+        return PREDICTION_PIXELS
+    return min(GPU_PREDICTION_PIXELS, torch.cuda.get_device_properties(device).total_memory // GPU_BYTES_PER_PIXEL)
 
 
 def recomputed(

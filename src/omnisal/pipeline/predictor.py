@@ -10,6 +10,7 @@ from omnisal.errors import UserError, one_line
 from omnisal.io.maps import Map
 from omnisal.io.pictures import LARGEST, Panorama, PictureSource, read_panorama
 from omnisal.nets.precision import Precision, choose_precision, running_in
+from omnisal.nets.shortcuts import add_shortcuts
 from omnisal.pipeline.base import Pipeline
 from omnisal.pipeline.description import load_pipeline
 from omnisal.sphere import resize, rotate, to_density
@@ -36,6 +37,7 @@ class Predictor:
         self.device = choose_device(device)
         self.precision = choose_precision(precision, self.device, pipeline.prefers_bfloat16)
         self.pipeline = pipeline.to(self.device).eval()
+        add_shortcuts(self.pipeline)
         self.provenance = provenance or {}
 
     @classmethod
