@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from imagecodecs import PNG, png_encode
 from numpy.typing import NDArray
-from PIL import Image
 from torch import Tensor
 
 from omnisal.errors import UserError, one_line
@@ -118,9 +118,11 @@ def write_npy(path: Path, saliency: Map) -> None:
 
 def write_grey(path: Path, saliency: Map) -> None:
     """An 8-bit picture, in which 255 is the map's highest value."""
+    # Pillow would try every filter on every row. A smooth map's steps along a row are runs of a few values.
+    content = png_encode(to_levels(saliency), level=1, filter=PNG.FILTER.SUB, strategy=PNG.STRATEGY.RLE)
     with atomic(path) as temporary:
-        Image.fromarray(to_levels(saliency)).save(temporary, compress_level=1)
+        temporary.write_bytes(content)
 
 
 def to_levels(saliency: Map) -> NDArray[np.uint8]:
-    return np.rint(saliency * (255 / (saliency.max() or 1))).astype(np.uint8)
+    return np.rint(saliency * (255 / (saliency.max() or 1))).astype(np.uint8, order="C")

@@ -1,8 +1,8 @@
 """Predicting for many files, into one folder."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 
 from PIL import Image
@@ -19,10 +19,12 @@ from omnisal.report.outputs import OutputFolder
 from omnisal.report.overlay import OVERLAY, write_overlay
 from omnisal.report.pages import INDEX
 from omnisal.report.scene import PICTURE_HEIGHTS, as_jpeg, as_script, shown_picture
+from omnisal.report.stages import run_stages
 from omnisal.sphere.directions import Size
 from omnisal.vr import thumbnail
 
 Reading = tuple[Panorama, Image.Image]
+Prediction = tuple[Panorama, Image.Image, Map]
 
 # The thumbnail's longer side, as a share of the picture's height: about as fine as the picture at the default FoV.
 THUMBNAIL_SHARE = 0.625
@@ -74,45 +76,55 @@ def predict_files(
     folder = OutputFolder(out, files)
     synthetic_model = bool(predictor.provenance.get("synthetic"))
     model += " (trained on synthetic data)" * synthetic_model
+
+    def predict(reading: Reading) -> Prediction:
+        return *reading, predictor.predict(reading[0], size)
+
+    def write_outputs(file: Path, prediction: Prediction) -> Entry:
+        panorama, picture, saliency = prediction
+        found = highlights.find(saliency)
+        stem = folder.choose_stem(file, all_files)
+        entry = Entry(
+            name=file.name,
+            stem=stem,
+            model=model,
+            peak=float(saliency.max()),
+            synthetic=panorama.synthetic,
+            notes=_notes(panorama),
+            warnings=list(panorama.framing.warnings),
+            binary=bin_name(stem, size) if binary else None,
+            has_scene=True,
+            opening_share=found.opening.share if found.opening else None,
+        )
+        label = "model trained on synthetic data" if synthetic_model else "synthetic scene" * panorama.synthetic
+        source = {"picture": file.name, "model": model, "map": f"{stem}.npy"}
+        with folder.writing(file, entry) as staging:
+            for name, write in map_files(stem).items():
+                write(staging / name, saliency)
+            write_overlay(staging / (stem + OVERLAY), picture, saliency, label)
+            write_json(staging / (stem + HIGHLIGHTS), source | highlights.as_json(saliency, found, stem + THUMBNAIL))
+            (staging / (stem + SCENE)).write_bytes(as_script(picture, [found]))
+            if found.opening:
+                view = thumbnail(picture, found.opening, round(THUMBNAIL_SHARE * picture.height))
+                (staging / (stem + THUMBNAIL)).write_bytes(as_jpeg(Image.fromarray(view)))
+        return entry
+
     entries = {}
-    readings = _read_ahead(read, files)
-    for file, reading in tqdm(readings, total=len(files), unit="picture", disable=None, leave=False):
+    progress = tqdm(total=len(files), unit="picture", disable=None, leave=False)
+
+    def record(file: Path, outcome: Future[Entry]) -> None:
         try:
-            panorama, picture = reading.result()
-            saliency = predictor.predict(panorama, size)
-            found = highlights.find(saliency)
-            stem = folder.choose_stem(file, all_files)
-            entry = Entry(
-                name=file.name,
-                stem=stem,
-                model=model,
-                peak=float(saliency.max()),
-                synthetic=panorama.synthetic,
-                notes=_notes(panorama),
-                warnings=list(panorama.framing.warnings),
-                binary=bin_name(stem, size) if binary else None,
-                has_scene=True,
-                opening_share=found.opening.share if found.opening else None,
-            )
-            label = "model trained on synthetic data" if synthetic_model else "synthetic scene" * panorama.synthetic
-            source = {"picture": file.name, "model": model, "map": f"{stem}.npy"}
-            with folder.writing(file, entry) as staging:
-                for name, write in map_files(stem).items():
-                    write(staging / name, saliency)
-                write_overlay(staging / (stem + OVERLAY), picture, saliency, label)
-                write_json(
-                    staging / (stem + HIGHLIGHTS), source | highlights.as_json(saliency, found, stem + THUMBNAIL)
-                )
-                (staging / (stem + SCENE)).write_bytes(as_script(picture, [found]))
-                if found.opening:
-                    view = thumbnail(picture, found.opening, round(THUMBNAIL_SHARE * picture.height))
-                    (staging / (stem + THUMBNAIL)).write_bytes(as_jpeg(Image.fromarray(view)))
+            entry = outcome.result()
         except UserError as error:
             fail(str(error))
         except OSError as error:
             fail(f"{file}: its outputs cannot be written to {out} ({error.strerror or error})")
         else:
-            entries[stem] = entry
+            entries[entry.stem] = entry
+        progress.update()
+
+    with progress:
+        run_stages(files, read, predict, write_outputs, record)
     if entries:
         earlier = [
             record.entry
@@ -121,17 +133,6 @@ def predict_files(
         ]
         write_index(index, [*entries.values(), *earlier], failures)
     return list(entries.values())
-
-
-def _read_ahead(read: Callable[[Path], Reading], files: Sequence[Path]) -> Iterator[tuple[Path, Future[Reading]]]:
-    """Decode one picture ahead: decoders use one core, and leave the interpreter free."""
-    with ThreadPoolExecutor(1) as reader:
-        waiting: list[tuple[Path, Future[Reading]]] = []
-        for file in files:
-            waiting.append((file, reader.submit(read, file)))
-            if len(waiting) > 1:
-                yield waiting.pop(0)
-        yield from waiting
 
 
 def _notes(panorama: Panorama) -> list[str]:

@@ -15,6 +15,7 @@ from omnisal.sphere.directions import (
     Size,
     camera_axes,
     pixel_directions,
+    row_pitches,
     to_directions,
     to_vectors,
     transform,
@@ -149,7 +150,11 @@ def rotate(panoramas: Tensor, yaw: float = 0, pitch: float = 0, roll: float = 0,
     """(..., H, W) as a camera in this pose would record it: (yaw, pitch) moves to the centre. `inverse` undoes it."""
     size = size_of(panoramas)
     axes = camera_axes(torch.tensor([yaw, pitch, roll], dtype=torch.float64))
-    rays = transform(to_vectors(pixel_directions(size, panoramas.device)), axes.T if inverse else axes)
+    turn, device = axes.T if inverse else axes, panoramas.device
+    # Each row's rays are the equator's, shrunk and lifted.
+    equator = transform(to_vectors(pixel_directions((1, size[1]), device)), turn).movedim(-1, 0)
+    up, pitches = turn[1, :, None, None].to(equator), torch.deg2rad(row_pitches(size[0], device))[:, None]
+    rays = torch.addcmul(up * pitches.sin(), equator, pitches.cos()).movedim(0, -1)
     read = reader(panoramas.reshape(-1, *size), size[0] * size[1])
     turned = read(to_directions(rays)[None])
     return restore_dtype(turned, panoramas.dtype).reshape(panoramas.shape)
