@@ -6,6 +6,7 @@ import sys
 from typing import NoReturn
 
 from omnisal.cli import dashboard, data, importing, predict, reproduce, score
+from omnisal.cli.allocator import keep_freed_memory
 from omnisal.errors import UserError
 from omnisal.report.wording import printable
 
@@ -45,6 +46,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 def main() -> None:
     arguments = sys.argv[1:]
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    keep_freed_memory()
     try:
         if arguments and arguments[0] in HYDRA_APPS:
             from omnisal.runs.app import run_app
