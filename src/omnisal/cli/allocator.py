@@ -1,8 +1,12 @@
-"""The C allocator's settings. They hold for the whole process, so only the command makes them, never an import."""
+"""How memory is reclaimed. These settings hold for the whole process, so only commands make them, never an import."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # mallopt's M_MMAP_THRESHOLD, at the most that every version takes, and M_TRIM_THRESHOLD.
 THRESHOLDS = {-3: 32 * 2**20, -1: 256 * 2**20}
@@ -14,3 +18,14 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc" and os.environ.keys().isdisjoint(USERS_SETTINGS):
         for parameter, size in THRESHOLDS.items():
             ctypes.CDLL(None).mallopt(parameter, size)
+
+
+@contextmanager
+def lasting_objects() -> Iterator[None]:
+    """For importing torch: the garbage collector would search its objects again and again, now and at the exit."""
+    atexit.register(gc.freeze)
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from omnisal.cli.allocator import lasting_objects
 from omnisal.cli.arguments import field_of_view, map_size, tile_grid, user_path
 from omnisal.errors import UserError
 from omnisal.report.wording import counted, printable
@@ -79,12 +80,13 @@ def _highlights(options: argparse.Namespace) -> "Highlights":
 
 
 def run(options: argparse.Namespace) -> None:
-    from tqdm import tqdm
+    with lasting_objects():
+        from tqdm import tqdm
 
-    from omnisal.io.maps import CHALLENGE_SIZE
-    from omnisal.pipeline.predictor import DEFAULT_SIZE, Predictor, check_size
-    from omnisal.report.predictions import INDEX, predict_files
-    from omnisal.report.scene import PICTURE_HEIGHTS
+        from omnisal.io.maps import CHALLENGE_SIZE
+        from omnisal.pipeline.predictor import DEFAULT_SIZE, Predictor, check_size
+        from omnisal.report.predictions import INDEX, predict_files
+        from omnisal.report.scene import PICTURE_HEIGHTS
 
     size = options.size or (CHALLENGE_SIZE if options.bin else DEFAULT_SIZE)
     check_size(size)

@@ -86,7 +86,8 @@ def _convolve(conv: Any, maps: Tensor, weights: tuple[Tensor, Tensor] | None = N
     large = maps.is_cpu and maps.numel() > ONEDNN_ABOVE
     if large and conv.kernel_size == (1, 1) and torch.get_num_threads() == 1 and torch.backends.mkldnn.is_available():
         dilation = (2, 2)
-    return F.conv2d(maps, *(weights or (conv.weight, conv.bias)), conv.stride, conv.padding, dilation, conv.groups)
+    weight, bias = weights or (conv.weight, conv.bias)
+    return F.conv2d(maps, weight, bias, conv.stride, conv.padding, dilation, conv.groups)
 
 
 def _convolve_folded(norm: Any, conv: Any, maps: Tensor) -> Tensor:
