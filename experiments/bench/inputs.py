@@ -25,9 +25,9 @@ def waves(width: int, channels: int = 3) -> NDArray[np.uint8]:
     return (64 + 63 * down).astype(np.uint8) + (64 + 63 * across).astype(np.uint8)
 
 
-def write_photo(file: Path) -> Path:
-    """A JPEG with enough grain to be as large, and as slow to decode, as a camera's: about 4 MB."""
-    pixels = waves(PHOTO_WIDTH).transpose(1, 2, 0)
+def write_photo(file: Path, width: int = PHOTO_WIDTH) -> Path:
+    """A JPEG with enough grain to be as large, and as slow to decode, as a camera's."""
+    pixels = waves(width).transpose(1, 2, 0)
     grain = np.random.default_rng(0).integers(0, 16, (*pixels.shape[:2], 1), np.uint8)
     Image.fromarray(pixels.clip(max=240) + grain).save(file, quality=90)
     return file

@@ -9,6 +9,7 @@ from torch.autograd import DeviceType
 
 from experiments.bench.table import Check, Line, Row, cost, not_measured, within
 from experiments.bench.timing import Options, Work, measure
+from omnisal.cli.allocator import keep_freed_memory
 from omnisal.losses.terms import Truth
 from omnisal.runs.assemble import assemble
 from omnisal.runs.config import compose_config, resolve
@@ -18,6 +19,7 @@ EXPERIMENTS = ("fast", "chao2021/branch", "yamanaka2023/multi")
 
 def _epoch(options: Options, experiment: str, ready_made: bool) -> Work:
     """Real configs with random weights and generated scenes: at `paper` scale on a GPU, otherwise at `cpu` scale."""
+    keep_freed_memory()  # As `omnisal train` does.
     scale, scenes = ("paper", 20) if options.on_gpu else ("cpu", 5)
     overrides = [
         f"experiment={experiment}",
