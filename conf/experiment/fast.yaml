@@ -1,29 +1,35 @@
 # @package _global_
-# The shipped model `fast`, whose file is this run's model.safetensors.
+# The shipped model `fast`: a MobileNetV3 that sees the whole sphere and, larger, the horizon.
 defaults:
-  - override /views: grid
+  - /pretraining: flat
+  - override /views: strips
+  - override /model: multiscale
   - override /loss: kld_cc
 
 views:
-  step: ${scaled:90,60,60}
-  size: ${scaled:32,256,256}
+  scales:
+    - {height: "${scaled:32,320,320}", size: "${scaled:[32,96],[320,704],[320,704]}", count: 1}
+    - {height: "${scaled:64,768,768}", size: "${scaled:[32,160],[256,1600],[256,1600]}", count: 1}
 net:
-  dropout: 0.2
-model:
-  supervise: sphere
+  levels: ${scaled:null,[3,4],[3,4]}
+  frozen: ${scaled:false,[conv_stem,bn1,blocks.0,blocks.1,blocks.2],[conv_stem,bn1,blocks.0,blocks.1,blocks.2]}
+  dropout: 0.1
+  unbounded: true
 pipeline:
-  panorama_height: ${scaled:64,512,512}
-  map_height: ${scaled:32,128,128}
-finish:
-  blur: 3.0
-  latitude_bands: 18
-data:
-  map_height: ${scaled:32,128,128}
-  random_yaw: true
-  mirror: true
+  panorama_height: ${scaled:64,768,768}
+model:
+  colour: 0.3
 optim:
   lr: 2.0e-3
+  backbone_lr: 2.0e-4
 trainer:
   max_epochs: ${scaled:1,8,8}
+pretraining:
+  data:
+    size: ${scaled:32,[224,288],[224,288]}
+  optim:
+    backbone_lr: 3.0e-4
+  trainer:
+    max_epochs: ${scaled:1,4,4}
 select: last
 halve_weights: true

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -106,3 +107,10 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     with pytest.raises(OSError, match="disk full"):
         fail_halfway()
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.txt", "old")]
+
+
+def test_a_checkpoint_of_release_0_1_gives_the_map_that_it_gave_then():
+    stored = Path(__file__).parent / "stored/format1.safetensors"
+    picture = np.random.RandomState(0).randint(0, 255, (16, 32, 3)).astype("uint8").repeat(4, 0).repeat(4, 1)
+    expected = np.load(stored.with_suffix(".npy"))
+    np.testing.assert_allclose(omnisal.load(stored, "cpu").predict(picture, 16), expected, rtol=1e-4)

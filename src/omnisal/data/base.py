@@ -38,6 +38,7 @@ class GazeDataModule(LightningDataModule, ABC, Generic[Kind]):
         folds: cross-validate in this many folds, in place of the data set's splits.
         fold: the fold to test on.
         validate: when false, the validation pictures are trained on too.
+        test: when false, so are the test pictures.
     """
 
     batch_kind: type[Kind]
@@ -55,6 +56,7 @@ class GazeDataModule(LightningDataModule, ABC, Generic[Kind]):
         folds: int | None = None,
         fold: int = 0,
         validate: bool = True,
+        test: bool = True,
     ) -> None:
         super().__init__()
         if root is None and synthetic_scenes <= 0:
@@ -69,7 +71,7 @@ class GazeDataModule(LightningDataModule, ABC, Generic[Kind]):
             raise ValueError(f"fold must be from 0 to below the number of folds ({folds}), not {fold}")
         self.root, self.synthetic_scenes, self._sigma = root, synthetic_scenes, sigma
         self.batch_size, self.mirror = batch_size, mirror
-        self.folds, self.fold, self.validate = folds, fold, validate
+        self.folds, self.fold, self.validate, self.test = folds, fold, validate, test
         self.seed = 0
         self.scored_split = "test"
         self._gaze: dict[int, tuple[Tensor, Tensor]] = {}
@@ -108,7 +110,10 @@ class GazeDataModule(LightningDataModule, ABC, Generic[Kind]):
         if names is None:
             raise UserError(f"{self.root}: nothing says which pictures to test on; add splits.json or set data.folds")
         splits = {split: sorted(numbers[name] for name in names[split]) for split in SPLITS}
-        return splits if self.validate else splits | {"train": sorted(splits["train"] + splits["val"]), "val": []}
+        for split, is_held_out in (("val", self.validate), ("test", self.test)):
+            if not is_held_out:
+                splits |= {"train": sorted(splits["train"] + splits[split]), split: []}
+        return splits
 
     def fingerprints(self, split: str) -> list[str]:
         return [self.gaze_set.pictures[number].fingerprint for number in self.splits[split]]

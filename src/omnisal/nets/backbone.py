@@ -26,7 +26,7 @@ class Backbone(nn.Module):
         name: a timm model, such as `resnet18.a1_in1k`.
         levels: which of the model's feature maps to give; the last three by default.
         pretrained: true for the model hub's weights, or a folder that holds `<name>/model.safetensors`.
-        frozen: whether training leaves the weights alone.
+        frozen: whether training leaves the weights alone, or the names of the modules that it does.
         options: further arguments of `create_timm_model`.
     """
 
@@ -38,7 +38,7 @@ class Backbone(nn.Module):
         name: str,
         levels: Sequence[int] | None = None,
         pretrained: bool | str = False,
-        frozen: bool = False,
+        frozen: bool | Sequence[str] = False,
         **options: Any,
     ) -> None:
         super().__init__()
@@ -54,8 +54,12 @@ class Backbone(nn.Module):
         if levels is not None:
             options["out_indices"] = tuple(levels)
         self.model = create_timm_model(name, pretrained, features_only=True, **options)
-        self.model.requires_grad_(not frozen)
-        self.frozen = frozen
+        self.frozen = frozen is True
+        modules = dict(self.model.named_modules())
+        for part in [""] * frozen if isinstance(frozen, bool) else frozen:
+            if part not in modules:
+                raise ValueError(f"frozen must be true, false or a list of modules, and {name} has no {part!r}")
+            modules[part].requires_grad_(False)
         self.taken = slice(-3, None) if levels is None else slice(None)
         self.channels: list[int] = self.model.feature_info.channels()[self.taken]
         self.strides: list[int] = self.model.feature_info.reduction()[self.taken]

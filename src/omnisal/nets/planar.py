@@ -1,9 +1,12 @@
 """What a net for flat pictures offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 from torch import Tensor, nn
+
+LARGEST_LOGIT = 30.0
 
 
 class PlanarNet(nn.Module, ABC):
@@ -28,5 +31,13 @@ class PlanarNet(nn.Module, ABC):
     def head(self, features: Tensor) -> Tensor:
         """Saliency from `features`."""
 
+    def calibrate(self, pictures: Iterable[Tensor]) -> None:
+        """Before training: measure what is not learnt, on as many batches of training pictures as it needs."""
+
     def forward(self, images: Tensor) -> Tensor:
         return self.head(self.features(images))
+
+
+def exponential(logits: Tensor) -> Tensor:
+    """Saliency without an upper bound, whose square still fits float32."""
+    return logits.clamp(-LARGEST_LOGIT, LARGEST_LOGIT).exp()

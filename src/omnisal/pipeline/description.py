@@ -11,6 +11,7 @@ from omnisal.errors import UserError, one_line
 from omnisal.io.checkpoints import Checkpoint, read_checkpoint
 from omnisal.nets.bias import Bias, LearntBias, MeanMapBias
 from omnisal.nets.deepgaze import DeepGazeIIE
+from omnisal.nets.dino import DinoNet
 from omnisal.nets.finish import SphereFinish
 from omnisal.nets.planar import PlanarNet
 from omnisal.nets.readout import ReadoutNet
@@ -22,7 +23,8 @@ from omnisal.pipeline.combinator import Combinator
 from omnisal.pipeline.flat import FlatModel
 from omnisal.pipeline.fusion import Fusion
 from omnisal.pipeline.integrator import Integrator
-from omnisal.sphere import Viewports, WholePanorama
+from omnisal.pipeline.multiscale import Multiscale
+from omnisal.sphere import Strip, Viewports, WholePanorama
 
 # These names are stored in checkpoints: classes may move, names may not.
 KINDS: dict[str, type[nn.Module]] = {
@@ -30,9 +32,12 @@ KINDS: dict[str, type[nn.Module]] = {
     "integrator": Integrator,
     "combinator": Combinator,
     "fusion": Fusion,
+    "multiscale": Multiscale,
     "flat": FlatModel,
     "viewports": Viewports,
     "whole_panorama": WholePanorama,
+    "strip": Strip,
+    "dino": DinoNet,
     "readout": ReadoutNet,
     "salgan": SalGAN,
     "two_scale": TwoScaleNet,

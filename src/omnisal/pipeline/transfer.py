@@ -61,7 +61,8 @@ def _angles(description: dict[str, Any]) -> list[float | None]:
 
 def _check_net(own: dict[str, Any], other: dict[str, Any]) -> None:
     for key in ("kind", *sorted(own.keys() - TRAINING_SETTINGS)):
-        if own[key] != other.get(key):
+        # A switch that an earlier release did not have is off.
+        if own[key] != other.get(key, False):
             raise UserError(f"start_from holds another net: its {key} is {other.get(key)}, but net's is {own[key]}")
 
 
@@ -74,9 +75,15 @@ def _parts_alike(own: dict[str, Any], other: dict[str, Any]) -> list[str]:
         return ["bias"] if same("kind", "bias") else []
     same_scales = same("kind") and _angles(own) == _angles(other)
     alike = {
-        "bias": same("bias"),
-        "finish": own["finish"]["latitude_bands"] == other["finish"]["latitude_bands"],
+        "bias": "bias" in own and same("bias"),
+        "finish": _learnt_in(own["finish"]) == _learnt_in(other["finish"]),
+        "scales": own["kind"] == "multiscale" and same_scales,
         "attention": own["kind"] == "integrator" and same_scales and same("arch", "attention_width"),
         "head": own["kind"] == "combinator" and same_scales and same("width"),
     }
     return [name for name, holds in alike.items() if holds]
+
+
+def _learnt_in(finish: dict[str, Any]) -> tuple[int, int, bool]:
+    blurs = len(finish["blur"]) if isinstance(finish["blur"], list) else 1
+    return finish["latitude_bands"], blurs, finish.get("offset", False)

@@ -7,11 +7,13 @@ from omnisal.data.base import GazeDataModule
 from omnisal.data.panoramas import PanoramaDataModule
 from omnisal.errors import UserError
 from omnisal.io.checkpoints import Checkpoint, read_checkpoint
+from omnisal.nets.dino import DinoNet
 from omnisal.nets.salgan import SalGAN
 from omnisal.pipeline.base import Pipeline
 from omnisal.pipeline.description import find_checkpoint
 from omnisal.pipeline.transfer import start_from
 from omnisal.runs.config import Parts, check_settings
+from omnisal.runs.feature_cache import FeatureCache
 from omnisal.runs.schema import TrainSettings
 from omnisal.sphere import Views
 from omnisal.tasks.training import TrainingTask
@@ -36,6 +38,9 @@ def assemble(config: dict[str, Any]) -> tuple[TrainingTask, GazeDataModule[Any]]
     parts.get("pipeline", views=test_views)
     task: TrainingTask = parts.get("model")
     task.use_protocol(settings.protocol)
+    for net in task.pipeline.modules():
+        if isinstance(net, DinoNet) and settings.feature_cache:
+            net.recall = FeatureCache(net, Path(settings.feature_cache).expanduser())
     task.seed = data.seed = settings.seed
     if sources:
         _start(task, sources, settings.fresh_last_layers and settings.trainer.max_epochs > 0)
@@ -64,11 +69,14 @@ def source_files(start: str | list[str] | None) -> list[Path]:
 def _test_views(parts: Parts) -> Views | list[Views]:
     config = parts.config
     views = parts.get("views")
-    several = config["pipeline"]["_target_"].rpartition(".")[2] in ("Integrator", "Combinator")
+    kind = config["pipeline"]["_target_"].rpartition(".")[2]
+    several = kind in ("Integrator", "Combinator", "Multiscale")
+    if (kind == "Multiscale") != ("scales" in config["views"]):
+        raise UserError("views=strips and model=multiscale go only with each other")
     if several != isinstance(views, list):
         raise UserError(f"views.fov must be {'a list of angles' if several else 'one angle'} for this model")
     if config["test_views"]:
-        if several and config["test_views"].get("fov", config["views"]["fov"]) != config["views"]["fov"]:
+        if several and config["test_views"].get("fov") not in (None, config["views"].get("fov")):
             raise UserError("test_views.fov must be views.fov for a model of several angles")
         views = parts.build("test_views", config["views"] | config["test_views"])
         if several != isinstance(views, list):

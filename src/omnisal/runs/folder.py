@@ -21,7 +21,10 @@ RESULTS = ("checkpoints", "model.safetensors", SCORES)
 # The temporary names of omnisal.io.files.atomic.
 HALF_WRITTEN = f".{'[0-9a-f]' * 32}.*"
 # Files count by their content, wherever they lie; the rest changes no result.
-IGNORED = {"logger", "start_from", "checkpoint", "data.root", "fusion.branches", "trainer.enable_progress_bar"}
+IGNORED = {
+    *("start_from", "checkpoint", "data.root", "fusion.branches", "pretraining"),
+    *("logger", "feature_cache", "trainer.enable_progress_bar"),
+}
 
 
 def identity(config: dict[str, Any], data: str, sources: Sequence[Path]) -> str:
@@ -52,7 +55,11 @@ def check_free(folder: Path, run: str) -> None:
     """Refuse a folder that holds the results of another run."""
     stored = folder / IDENTITY
     if any((folder / name).exists() for name in RESULTS) and not (stored.is_file() and stored.read_text() == run):
-        raise UserError(f"hydra.run.dir: {folder} holds a run with another config, data or start; choose a new folder")
+        raise taken(folder)
+
+
+def taken(folder: Path) -> UserError:
+    return UserError(f"hydra.run.dir: {folder} holds a run with another config, data or start; choose a new folder")
 
 
 def holds_other_config(folder: Path, config: dict[str, Any]) -> bool:

@@ -124,8 +124,10 @@ def method(folder: Path) -> str:
 
 def print_summary(summary: Summary, folder: Path) -> None:
     print(f"\n{method(folder)}")
-    print(" " * 24 + "".join(f"{label:>8}" for label in PRINTED.values()))
-    for split in (key.removesuffix("/pictures") for key in summary if key.endswith("/pictures")):
+    splits = [key.removesuffix("/pictures") for key in summary if key.endswith("/pictures")]
+    if splits:
+        print(" " * 24 + "".join(f"{label:>8}" for label in PRINTED.values()))
+    for split in splits:
         rows = {
             f"{split} ({summary[f'{split}/pictures']})": f"{split}/",
             "  latitude prior": f"{split}/prior_",

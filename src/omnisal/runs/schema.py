@@ -54,6 +54,8 @@ class TrainSettings(RunSettings):
     start_from: str | list[str] | None
     fresh_last_layers: bool
     test_views: dict[str, Any] = {}
+    feature_cache: str | None = None
+    pretraining: dict[str, Any] | None = None
 
 
 class FusionSection(Section):

@@ -18,7 +18,7 @@ from omnisal.runs.job import Status, read_status, run_in_process
 from omnisal.runs.ranks import is_first_rank
 
 STAMP = ".inputs"
-INPUTS = ("data.root", "start_from", "checkpoint", "fusion.branches")
+INPUTS = ("data.root", "pretraining.data.root", "start_from", "checkpoint", "fusion.branches")
 
 
 @dataclass(frozen=True)

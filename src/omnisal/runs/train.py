@@ -14,6 +14,7 @@ from omnisal.pipeline.description import describe
 from omnisal.runs.assemble import assemble, source_files
 from omnisal.runs.config import check_settings
 from omnisal.runs.figures import draw_figures
+from omnisal.runs.folder import holds_other_config, taken
 from omnisal.runs.fuse import fuse
 from omnisal.runs.lineage import Lineage
 from omnisal.runs.results import Summary, score_split
@@ -22,11 +23,15 @@ from omnisal.runs.schema import TrainSettings
 from omnisal.runs.trainer import make_trainer
 from omnisal.tasks.training import TrainingTask
 
+PRETRAINING = "pretraining"
+PANORAMIC = (PRETRAINING, "views", "test_views", "finish")
+
 
 def train(config: dict[str, Any], folder: Path) -> Summary:
     """Train, choose a checkpoint on validation data, and score it. A run that `folder` already holds goes on."""
     if "fusion" in config:
         return fuse(config, folder)
+    config = _pretrained(config, folder)
     settings = check_settings(TrainSettings, config)
     seed_everything(settings.seed, verbose=False)
     task, data = assemble(config)
@@ -55,6 +60,28 @@ def train(config: dict[str, Any], folder: Path) -> Summary:
         return summary
 
     return run.carry_out(work)
+
+
+def _pretrained(config: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Run the stage on flat pictures, if the config has one and no other start, and start from its result."""
+    settings = check_settings(TrainSettings, config)
+    if not settings.pretraining or settings.start_from:
+        return config
+    stage = {key: value for key, value in config.items() if key not in PANORAMIC} | settings.pretraining
+    if not (stage["data"].get("root") or stage["data"].get("synthetic_scenes")):
+        print("Training without the stage on flat pictures, since pretraining.data.root is not set.")
+        return config
+    # What is wrong with the second stage should not wait for the first.
+    assemble(config)
+    if holds_other_config(folder, config):
+        raise taken(folder)
+    stage["trainer"] = config["trainer"] | stage["trainer"]
+    try:
+        train(stage, folder / PRETRAINING)
+    except UserError as error:
+        names_a_key = str(error).partition(".")[0] in settings.pretraining
+        raise UserError(f"{PRETRAINING}{'.' if names_a_key else ': '}{error}") from error
+    return config | {"start_from": str(folder / PRETRAINING)}
 
 
 def _trainer_options(task: TrainingTask, settings: TrainSettings) -> dict[str, Any]:

@@ -11,12 +11,14 @@ from omnisal.sphere.directions import (
     to_vectors,
 )
 from omnisal.sphere.sampling import resize, rotate
+from omnisal.sphere.strip import Strip
 from omnisal.sphere.view_sets import cube, direction_grid
 from omnisal.sphere.viewports import Viewports
 from omnisal.sphere.views import Views
 from omnisal.sphere.whole import WholePanorama
 
 __all__ = [
+    "Strip",
     "Viewports",
     "Views",
     "WholePanorama",

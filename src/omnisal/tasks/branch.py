@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from omnisal.data.batch import PanoramaBatch
-from omnisal.losses.weighted import WeightedLoss
+from omnisal.losses.base import Loss
 from omnisal.pipeline.branch import ViewPipeline
 from omnisal.pipeline.chunks import recomputed
 from omnisal.sphere import Views
@@ -32,15 +32,18 @@ class BranchTask(TrainingTask):
         self,
         pipeline: ViewPipeline,
         views: Views | Sequence[Views],
-        loss: WeightedLoss,
+        loss: Loss,
         optim: Optim,
         adversary: Adversary | None = None,
         supervise: Literal["views", "sphere", "both"] = "views",
         freeze_net: bool = False,
     ) -> None:
         super().__init__(pipeline, loss, optim, adversary)
-        if supervise == "views" and pipeline.finish.latitude_bands:
-            raise ValueError("supervise must not be 'views' with finish.latitude_bands, which act on the merged map")
+        if supervise == "views" and pipeline.finish.learns:
+            raise ValueError(
+                "supervise must not be 'views' with finish.latitude_bands, finish.offset or several blurs, "
+                "which are learnt on the merged map"
+            )
         self.view_sets = [views] if isinstance(views, Views) else list(views)
         self.supervise = supervise
         if freeze_net:

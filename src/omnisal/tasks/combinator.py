@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from omnisal.data.batch import PanoramaBatch
-from omnisal.losses.weighted import WeightedLoss
+from omnisal.losses.base import Loss
 from omnisal.nets.planar import PlanarNet
 from omnisal.pipeline.combinator import Combinator
 from omnisal.sphere import Views
@@ -23,7 +23,7 @@ class CombinatorTask(TrainingTask):
         self,
         pipeline: Combinator,
         views: Sequence[Views],
-        loss: WeightedLoss,
+        loss: Loss,
         optim: Optim,
         adversary: Adversary | None = None,
     ) -> None:

@@ -1,11 +1,13 @@
 """Pretraining a planar net on flat pictures."""
 
+from collections.abc import Iterator
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from omnisal.data.batch import Batch
-from omnisal.losses.weighted import WeightedLoss
+from omnisal.losses.base import Loss
 from omnisal.metrics.classes import SaliencyMetric
 from omnisal.metrics.comparison import STANDARD, Comparison, Sphere
 from omnisal.metrics.inputs import Fixations
@@ -24,9 +26,7 @@ class PretrainTask(TrainingTask):
 
     pipeline: FlatModel
 
-    def __init__(
-        self, pipeline: FlatModel, loss: WeightedLoss, optim: Optim, adversary: Adversary | None = None
-    ) -> None:
+    def __init__(self, pipeline: FlatModel, loss: Loss, optim: Optim, adversary: Adversary | None = None) -> None:
         super().__init__(pipeline, loss, optim, adversary)
 
     def use_protocol(self, protocol: str) -> None:
@@ -37,6 +37,9 @@ class PretrainTask(TrainingTask):
 
     def count_fixations(self, batch: Batch) -> Tensor:
         return count_points(batch.fixations, size_of(batch.density))
+
+    def net_inputs(self, batch: Batch) -> Iterator[Tensor]:
+        yield batch.pictures
 
     def supervised(self, batch: Batch) -> list[Supervised]:
         return [Supervised(self.pipeline(batch.pictures), batch.pictures, batch.truth)]

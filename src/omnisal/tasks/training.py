@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +14,8 @@ from torch.optim import Optimizer
 from omnisal.data.base import GazeDataModule
 from omnisal.errors import UserError
 from omnisal.io.checkpoints import HEADER_KEY, header
+from omnisal.losses.base import Loss
 from omnisal.losses.terms import Truth, as_levels
-from omnisal.losses.weighted import WeightedLoss
 from omnisal.nets.bias import MeanMapBias
 from omnisal.nets.planar import PlanarNet
 from omnisal.pipeline.description import describe
@@ -44,7 +44,7 @@ class TrainingTask(ScoringTask, ABC):
     `history` has each epoch's mean, σ and weight of each loss term.
     """
 
-    def __init__(self, pipeline: nn.Module, loss: WeightedLoss, optim: Optim, adversary: Adversary | None) -> None:
+    def __init__(self, pipeline: nn.Module, loss: Loss, optim: Optim, adversary: Adversary | None) -> None:
         super().__init__(pipeline)
         self.loss, self.optim, self.adversary = loss, optim, adversary
         self.discriminator = adversary.discriminator if adversary else None
@@ -61,8 +61,16 @@ class TrainingTask(ScoringTask, ABC):
 
     def fit_to(self, data: GazeDataModule[Any]) -> None:
         """Fill in what is measured on the training data, not learnt."""
-        if isinstance(self.pipeline.bias, MeanMapBias):
-            self.pipeline.bias.fit(data.mean_map())
+        for part in self.pipeline.modules():
+            if isinstance(part, MeanMapBias):
+                part.fit(data.mean_map())
+            if isinstance(part, PlanarNet):
+                batches = (data.for_training(data.picture(number)) for number in data.splits["train"])
+                part.calibrate(images for batch in batches for images in self.net_inputs(batch))
+
+    def net_inputs(self, batch: Any) -> Iterator[Tensor]:
+        """The (N, 3, H, W) pictures that the nets see of a training batch."""
+        return (crops.flatten(0, 1) for crops in batch.crops)
 
     def compile_nets(self) -> None:
         """`torch.compile` the planar nets, which is where the time goes. Names of weights stay as they are."""

@@ -1,0 +1,96 @@
+"""The experiments that train and fine-tune the shipped models."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from omnisal.errors import UserError
+from omnisal.io.checkpoints import read_checkpoint
+from omnisal.runs.assemble import assemble
+from omnisal.runs.train import train
+from tests.helpers import QUIET, config_of, omnisal
+
+
+@pytest.fixture(scope="module", params=["fast", "best"])
+def trained(request, scenes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    train(config_of(f"experiment={request.param}", f"data.root={scenes}"), folder)
+    return request.param, folder
+
+
+def weights_of(folder):
+    return read_checkpoint(folder / "model.safetensors").weights
+
+
+def test_one_experiment_runs_both_stages(trained):
+    first, second = (read_checkpoint(trained[1] / stage / "model.safetensors") for stage in ("pretraining", ""))
+    assert (first.description["kind"], second.description["kind"]) == ("flat", "multiscale")
+    assert set(first.provenance["trained_on"]) < set(second.provenance["trained_on"])
+    name = "net.logit.weight"
+    assert 0 < (first.weights[name] - second.weights[name]).abs().max() < 0.02
+
+
+def test_fine_tuning_starts_from_the_whole_model(trained, scenes, tmp_path):
+    name, folder = trained
+    start = (f"experiment=finetune/{name}", f"start_from={folder}", f"data.root={scenes}")
+    train(config_of(*start, "trainer.max_epochs=0"), tmp_path)
+    torch.testing.assert_close(weights_of(tmp_path), weights_of(folder))
+    assert not (tmp_path / "pretraining").exists()
+
+
+def test_without_flat_pictures_it_trains_on_panoramas_alone_and_says_so(scenes, tmp_path, capsys):
+    train(config_of("experiment=best", f"data.root={scenes}", "pretraining.data.synthetic_scenes=0"), tmp_path)
+    assert "pretraining.data.root is not set" in capsys.readouterr().out
+    assert weights_of(tmp_path)["net.axes"].any()
+
+
+@pytest.mark.parametrize(
+    ("override", "named"),
+    [
+        ("data.root=nowhere", "nowhere"),
+        ("pretraining.optim.lr=-1.0", r"pretraining\.optim\.lr"),
+        ("pretraining.data.root=nowhere", "nowhere"),
+        ("net.frozen=[stem9]", "net.frozen"),
+    ],
+)
+def test_a_mistake_in_either_stage_is_refused_before_any_training(override, named, tmp_path):
+    with pytest.raises(UserError, match=named):
+        train(config_of("experiment=fast", override), tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_kept_features_are_shared_by_seeds(scenes, tmp_path):
+    counts = []
+    for seed in (0, 1):
+        shared = ("experiment=best", f"data.root={scenes}", f"feature_cache={tmp_path / 'kept'}")
+        train(config_of(*shared, "trainer.max_epochs=3", f"seed={seed}"), tmp_path / str(seed))
+        counts.append(len(list((tmp_path / "kept").iterdir())))
+    assert counts[0] == counts[1] > 0
+
+
+def test_posing_a_picture_leaves_its_evidence_where_the_gaze_is(scenes):
+    """With a net that only passes brightness on, every pose must give the unposed picture's map."""
+    task, data = assemble(config_of("experiment=fast", f"data.root={scenes}", "model.colour=0.0"))
+    task.pipeline.net.features = lambda images: images[:, :1].expand(-1, 8, -1, -1)
+    task.pipeline.net.head = lambda features: (8 * features[:, :1]).exp()
+    batch = data.for_training(data.picture(0))
+    with torch.no_grad():
+        unposed = task.pipeline.saliency(batch.pictures).flatten()
+        for _ in range(6):
+            assert np.corrcoef(task.supervised(batch)[0].maps.flatten(), unposed)[0, 1] > 0.9995
+
+
+def test_everything_can_be_trained_on(scenes, tmp_path):
+    everything = ("data.validate=false", "data.test=false", "~pretraining")
+    config = config_of("experiment=fast", f"data.root={scenes}", *everything)
+    assert "test/cc" not in train(config, tmp_path)
+    assert len(read_checkpoint(tmp_path / "model.safetensors").provenance["trained_on"]) == 10
+
+
+def test_both_stages_run_on_two_processes(scenes, tmp_path):
+    options = (f"data.root={scenes}", "trainer.devices=2", f"hydra.run.dir={tmp_path}")
+    result = omnisal("train", "experiment=best", *QUIET, *options)
+    assert result.returncode == 0, result.stderr
+    assert json.loads((tmp_path / "metrics.json").read_text())["test/cc"] > 0.3
