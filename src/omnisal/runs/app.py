@@ -8,13 +8,11 @@ from pathlib import Path
 import hydra
 from hydra._internal.utils import get_args_parser
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig
-from omegaconf.errors import OmegaConfBaseException
 
-from omnisal.errors import UserError, one_line
-from omnisal.runs.config import resolve
+from omnisal.errors import UserError
+from omnisal.runs.config import hydra_errors_in_one_line, resolve
 from omnisal.runs.ranks import is_first_rank
 from omnisal.runs.sweep import CONFIGS, Sweep
 
@@ -38,20 +36,12 @@ def run_app(command: str, arguments: Sequence[str]) -> None:
     # Without this, Hydra prints errors itself, at length.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     try:
-        single_run = hydra.main(CONFIGS, command, version_base="1.3")(job)
-        if sweep := _sweep_of(command):
-            sweep.run()
-        else:
-            single_run()
-    except MissingConfigException as error:
-        if str(error.missing_cfg_file).startswith(("hydra/launcher/submitit_", "hydra/launcher/joblib")):
-            raise UserError(f"no config named {error.missing_cfg_file}; pip install 'omnisal[cluster]'") from error
-        choices = f"; choose from {', '.join(error.options)}" if error.options else ""
-        raise UserError(f"no config named {error.missing_cfg_file}{choices}") from error
-    except HydraException as error:
-        raise UserError(one_line(error).split(" See https://")[0]) from error
-    except OmegaConfBaseException as error:
-        raise UserError(one_line(error)) from error
+        with hydra_errors_in_one_line():
+            single_run = hydra.main(CONFIGS, command, version_base="1.3")(job)
+            if sweep := _sweep_of(command):
+                sweep.run()
+            else:
+                single_run()
     finally:
         sys.argv = command_line
     if problems:

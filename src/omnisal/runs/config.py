@@ -1,12 +1,13 @@
 """From a Hydra config to checked settings and built parts. Every error names its key."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pkgutil import resolve_name
 from typing import Any, TypeVar, get_type_hints
 
 from hydra import compose, initialize_config_module
-from hydra.errors import HydraException
+from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -26,13 +27,24 @@ OmegaConf.register_new_resolver("if_equal", lambda a, b, then, other: then if a 
 OmegaConf.register_new_resolver("scaled", _scaled, replace=True)
 
 
+@contextmanager
+def hydra_errors_in_one_line() -> Iterator[None]:
+    try:
+        yield
+    except MissingConfigException as error:
+        name = str(error.missing_cfg_file)
+        advice = f"; choose from {', '.join(error.options)}" if error.options else ""
+        if name.startswith(("hydra/launcher/submitit_", "hydra/launcher/joblib")):
+            advice = "; pip install 'omnisal[cluster]'"
+        raise UserError(f"no config named {name}{advice}") from error
+    except (HydraException, OmegaConfBaseException) as error:
+        raise UserError(one_line(error).split(" See https://")[0]) from error
+
+
 def compose_config(command: str, overrides: Sequence[str]) -> DictConfig:
     """The config that `omnisal train` or `evaluate` would compose."""
-    try:
-        with initialize_config_module("omnisal.conf", version_base="1.3"):
-            return compose(command, list(overrides))
-    except (HydraException, OmegaConfBaseException) as error:
-        raise UserError(one_line(error).split(" See https://")[0].split(" Config search path")[0]) from error
+    with hydra_errors_in_one_line(), initialize_config_module("omnisal.conf", version_base="1.3"):
+        return compose(command, list(overrides))
 
 
 def resolve(config: DictConfig) -> dict[str, Any]:
@@ -88,7 +100,7 @@ class Parts:
         try:
             target = resolve_name(node["_target_"])
         except (ImportError, AttributeError, ValueError) as error:
-            raise UserError(f"{key}._target_: cannot import {node['_target_']}") from error
+            raise UserError(f"{key}._target_: cannot import {node['_target_']}: {one_line(error)}") from error
         parameters = _parameters(target)
         arguments = {name: value for name, value in node.items() if name != "_target_"}
         arguments |= {name: value for name, value in supplied.items() if name in parameters}
