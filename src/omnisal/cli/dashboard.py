@@ -10,7 +10,11 @@ from omnisal.errors import UserError
 
 
 def add_command(commands: Any) -> None:
-    parser = commands.add_parser("dashboard", help="make the wandb workspace for omnisal's runs")
+    parser = commands.add_parser(
+        "dashboard",
+        help="make the wandb workspace for omnisal's runs",
+        epilog="example: omnisal dashboard --entity my-team",
+    )
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--entity", help="save it to this wandb user or team")
     target.add_argument("--out", type=user_path, metavar="FILE.json", help="write it to a file, and upload nothing")

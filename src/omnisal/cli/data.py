@@ -18,7 +18,8 @@ MOST_LINES = 40
 
 
 def add_command(commands: Any) -> None:
-    actions = commands.add_parser("data", help="work with data sets").add_subparsers(required=True, metavar="ACTION")
+    group = commands.add_parser("data", help="work with data sets", epilog="example: omnisal data check my-study")
+    actions = group.add_subparsers(required=True, metavar="ACTION")
     parser = actions.add_parser(
         "check",
         help="look for faults in a data set",

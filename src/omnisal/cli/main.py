@@ -5,7 +5,7 @@ import os
 import sys
 from typing import NoReturn
 
-from omnisal.cli import dashboard, data, importing, predict, reproduce, score
+from omnisal.cli import dashboard, data, export, importing, predict, reproduce, score
 from omnisal.cli.allocator import keep_freed_memory
 from omnisal.errors import UserError
 from omnisal.report.wording import printable
@@ -19,13 +19,18 @@ class Parser(argparse.ArgumentParser):
 
 
 def make_parser() -> Parser:
-    parser = Parser(prog="omnisal", description="Predict where people look in 360° images.")
+    parser = Parser(
+        prog="omnisal",
+        description="Predict where people look in 360° images.",
+        epilog="example: omnisal predict room.jpg --out maps",
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     predict.add_command(commands)
     score.add_command(commands)
     for name, summary in HYDRA_APPS.items():
         commands.add_parser(name, help=summary)
     reproduce.add_command(commands)
+    export.add_command(commands)
     importing.add_command(commands)
     data.add_command(commands)
     dashboard.add_command(commands)

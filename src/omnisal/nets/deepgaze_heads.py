@@ -41,7 +41,8 @@ class Heads(nn.Module):
 
     def _blur(self, cells: int, pixels: int) -> Tensor:
         """(heads, pixels, cells): resizing and then blurring along one axis, with a replicated border."""
-        sigma = self.sigma.float().clamp(MIN_SIGMA, MAX_SIGMA)[:, None]
+        # The ONNX exporter takes no mix of a float and an integer as bounds.
+        sigma = self.sigma.float().clamp(MIN_SIGMA, float(MAX_SIGMA))[:, None]
         offsets = torch.arange(-3 * MAX_SIGMA, 3 * MAX_SIGMA + 1, device=sigma.device)
         kernels = (-0.5 * (offsets / sigma) ** 2).masked_fill(offsets.abs() > (3 * sigma).ceil(), -math.inf).softmax(1)
         sources = (torch.arange(pixels, device=sigma.device)[:, None] + offsets).clamp(0, pixels - 1)

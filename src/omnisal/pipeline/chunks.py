@@ -16,6 +16,8 @@ PREDICTION_PIXELS, GPU_PREDICTION_PIXELS = 2**17, 2**23
 # Several times what SalGAN, the widest net, holds at once.
 GPU_BYTES_PER_PIXEL = 8192
 TRAINING_PIXELS = 2**20
+# An exported graph holds a copy of the net's nodes for each chunk.
+EXPORT_PIXELS = 2**20
 
 
 def stream(view_sets: Sequence[Views], panoramas: Tensor) -> Iterator[tuple[list[Tensor], Sequence[int]]]:
@@ -27,6 +29,8 @@ def stream(view_sets: Sequence[Views], panoramas: Tensor) -> Iterator[tuple[list
 
 
 def _pixels_at_once(device: torch.device) -> int:
+    if torch.compiler.is_exporting():
+        return EXPORT_PIXELS
     if device.type != "cuda":
         return PREDICTION_PIXELS
     return min(GPU_PREDICTION_PIXELS, torch.cuda.get_device_properties(device).total_memory // GPU_BYTES_PER_PIXEL)
