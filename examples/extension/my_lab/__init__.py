@@ -1,0 +1,1 @@
+"""A net, a loss and a data set for omnisal."""

@@ -1,0 +1,1 @@
+"""Hydra reads configs only from a package that has this file."""

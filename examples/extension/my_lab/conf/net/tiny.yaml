@@ -1,0 +1,2 @@
+_target_: my_lab.net.TinyNet
+width: 16
