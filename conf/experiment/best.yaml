@@ -16,7 +16,7 @@ pipeline:
 model:
   poses: 2
 optim:
-  lr: 1.5e-3
+  lr: 7.0e-4
 trainer:
   max_epochs: ${scaled:1,8,8}
 pretraining:

@@ -79,7 +79,14 @@ def pinned_backbone(name: str, device: torch.device) -> Any:
     with torch.device("meta"):
         model = timm.create_model(name, dynamic_img_size=True)
     model.load_state_dict(weights, assign=True)
-    return model.eval().requires_grad_(False)
+    model.eval().requires_grad_(False)
+    # So that bfloat16 gives nearly float32's map: both get the same weights, and pixels keep all their bits.
+    for layer in model.blocks.modules():
+        if isinstance(layer, torch.nn.Linear):
+            for weight in layer.parameters():
+                weight.copy_(weight.bfloat16())
+    model.patch_embed.forward = torch.autocast(device.type, enabled=False)(model.patch_embed.forward)
+    return model
 
 
 def _untrained() -> Any:
