@@ -52,6 +52,7 @@ def test_without_flat_pictures_it_trains_on_panoramas_alone_and_says_so(scenes, 
         ("data.root=nowhere", "nowhere"),
         ("pretraining.optim.lr=-1.0", r"pretraining\.optim\.lr"),
         ("pretraining.data.root=nowhere", "nowhere"),
+        ("bias=single", "bias and adversary do not apply"),
         ("net.frozen=[stem9]", "net.frozen"),
     ],
 )

@@ -7,6 +7,7 @@ from omnisal.data.base import GazeDataModule
 from omnisal.data.panoramas import PanoramaDataModule
 from omnisal.errors import UserError
 from omnisal.io.checkpoints import Checkpoint, read_checkpoint
+from omnisal.nets.bias import Bias
 from omnisal.nets.dino import DinoNet
 from omnisal.nets.salgan import SalGAN
 from omnisal.pipeline.base import Pipeline
@@ -73,6 +74,8 @@ def _test_views(parts: Parts) -> Views | list[Views]:
     several = kind in ("Integrator", "Combinator", "Multiscale")
     if (kind == "Multiscale") != ("scales" in config["views"]):
         raise UserError("views=strips and model=multiscale go only with each other")
+    if kind == "Multiscale" and (config.get("adversary") or type(parts.get("bias")) is not Bias):
+        raise UserError("bias and adversary do not apply to model=multiscale, whose finish learns the latitudes")
     if several != isinstance(views, list):
         raise UserError(f"views.fov must be {'a list of angles' if several else 'one angle'} for this model")
     if config["test_views"]:
