@@ -86,6 +86,7 @@ def test_a_folder_from_the_first_release_is_continued(command, rooms, picture, t
         "source": hashlib.sha256(b"../1/room.jpg").hexdigest(),
         "files": [[name, hashlib.sha256(b"old").hexdigest()] for name in old],
         "entry": entry | {"notes": [], "warnings": [], "binary": None},
+        "content": hashlib.sha256(b"another room").hexdigest(),
     }
     (out / ".omnisal/room.json").write_text(json.dumps(record))
     assert command("predict", picture, "--out", out, "--size", "8x16")[0] == 0

@@ -3,13 +3,14 @@ import json
 import shutil
 import subprocess
 import sys
+from typing import get_args
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from omnisal.cli.score import PROTOCOLS as OFFERED
 from omnisal.io.maps import write_bin
+from omnisal.measures import ProtocolName
 from omnisal.metrics import PROTOCOLS, score
 from tests.data.folders import picture, study
 from tests.helpers import SHARED, degrees_between, needs_data, sphere_rays, unit_vectors
@@ -108,7 +109,7 @@ def test_published_protocols_use_the_data_sets_maps_and_their_own_pixels(scored,
 
 
 def test_every_protocol_is_offered():
-    assert list(OFFERED) == list(PROTOCOLS)
+    assert list(get_args(ProtocolName)) == list(PROTOCOLS)
 
 
 @pytest.mark.parametrize(

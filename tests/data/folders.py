@@ -27,6 +27,13 @@ def study(root, table, names=("room.jpg",), size=(64, 128)):
     return root
 
 
+def cells(*items):
+    """A MATLAB cell array."""
+    array = np.empty((len(items), 1), object)
+    array[:, 0] = items
+    return array
+
+
 def gaze_of(gaze_set):
     """{picture: [each observer's fixations]}, rounded."""
     return {

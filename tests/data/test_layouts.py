@@ -13,7 +13,7 @@ from scipy.io import savemat
 from omnisal.data.layouts import read_gaze_set, survey
 from omnisal.data.splits import fixed_splits
 from omnisal.errors import UserError
-from tests.data.folders import gaze_of, picture, write
+from tests.data.folders import cells, gaze_of, picture, write
 from tests.helpers import SHARED, needs_data
 
 # DataFrames of three runs, pickled by pandas 0.24 under Python 2.7 and by pandas 3.1 under Python 3.11.
@@ -151,12 +151,6 @@ def test_a_pickle_runs_no_code(tmp_path, protocol):
 def test_bad_pickles_name_the_cause(tmp_path, content, cause):
     with pytest.raises(UserError, match=f"cubemap_0000.pck.*{cause}"):
         gaze_of(vr_set(tmp_path, content))
-
-
-def cells(*items):
-    array = np.empty((len(items), 1), object)
-    array[:, 0] = items
-    return array
 
 
 def osie(root, *subjects):

@@ -3,7 +3,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+import omnisal
 from omnisal.errors import UserError
+from omnisal.io.checkpoints import Checkpoint, write_safetensors
 from omnisal.nets import pinned
 from omnisal.nets.dino import DinoNet
 from omnisal.runs import feature_cache
@@ -84,3 +86,12 @@ def test_a_folder_must_hold_the_exact_file(monkeypatch, tmp_path):
     digest_of_abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
     monkeypatch.setitem(pinned.PINS, NAME, pinned.Pin(384, 12, "", digest_of_abc))
     assert pinned.find_weights(NAME) == file
+
+
+def test_loading_a_model_offline_gives_the_whole_advice(monkeypatch, tmp_path):
+    monkeypatch.delenv(pinned.FOLDER_VARIABLE, raising=False)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    description = {"kind": "multiscale", "net": {"kind": "dino", "backbone": NAME, "blocks": [0]}, "views": []}
+    write_safetensors(tmp_path / "model.safetensors", Checkpoint(description, {}))
+    with pytest.raises(UserError, match=r"^the backbone .* and set OMNISAL_BACKBONES=DIR"):
+        omnisal.load(tmp_path)

@@ -1,12 +1,18 @@
 import csv
+import hashlib
 import json
 import shutil
+import struct
+from unittest.mock import Mock
 
 import pytest
 
+from omnisal.data.panoramas import PanoramaDataModule
 from omnisal.errors import UserError
 from omnisal.runs.evaluate import evaluate
+from omnisal.runs.folder import data_digest
 from omnisal.runs.train import train
+from tests.data.folders import study
 from tests.helpers import config_of
 
 METRICS = ("kld", "cc", "sim", "nss", "auc_judd", "information_gain")
@@ -77,3 +83,13 @@ def test_a_finished_run_can_be_run_again(scenes, tmp_path):
 )
 def test_options_combine(scenes, tmp_path, overrides):
     assert -1 < train(config_of(f"data.root={scenes}", *overrides), tmp_path)["test/cc"] < 1
+
+
+def test_the_data_digest_is_that_of_release_0_1_and_gaze_is_parsed_once(tmp_path):
+    data = PanoramaDataModule(study(tmp_path, "image,observer,yaw,pitch\nroom,a,10,20\nroom,b,-30,5\n"), map_height=8)
+    picture = data.gaze_set.pictures[0]
+    picture.read_observers = Mock(wraps=picture.read_observers)
+    heading = f"train room {hashlib.sha256(picture.file.read_bytes()).hexdigest()[:16]}"
+    assert data_digest(data) == hashlib.sha256(heading.encode() + struct.pack("4f", 10, 20, -30, 5)).hexdigest()
+    assert data.gaze(0)[1].tolist() == [[10, 20], [-30, 5]]
+    assert picture.read_observers.call_count == 1

@@ -3,13 +3,13 @@
 import argparse
 import json
 import sys
-from typing import Any
+from typing import Any, get_args
 
 from omnisal.cli.arguments import map_size, user_path
 from omnisal.errors import UserError
+from omnisal.measures import ProtocolName
 from omnisal.report.wording import printable
 
-PROTOCOLS = ("sphere", "salient360-2017", "salient360-2018", "toolbox", "odisal")
 HEIGHTS = range(4, 4097)
 SIGMAS = (0.1, 90)
 
@@ -29,7 +29,9 @@ def add_command(commands: Any) -> None:
         help="a folder of .npy, .bin, PNG or JPEG maps of any size",
     )
     add("--data", required=True, type=user_path, metavar="DIR", help="the data set's folder")
-    add("--protocol", default="sphere", choices=PROTOCOLS, help="whose rules to score by (default: sphere)")
+    add(
+        "--protocol", default="sphere", choices=get_args(ProtocolName), help="whose rules to score by (default: sphere)"
+    )
     add("--split", default="all", choices=("all", "train", "val", "test"), help="which pictures (default: all)")
     add("--against", type=user_path, metavar="DIR", help="another model's maps, for a paired comparison")
     add("--json", action="store_true", help="print JSON in place of the tables")

@@ -4,7 +4,7 @@ import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -74,6 +74,7 @@ class GazeDataModule(LightningDataModule, ABC, Generic[Kind]):
         self.folds, self.fold, self.validate, self.test = folds, fold, validate, test
         self.seed = 0
         self.scored_split = "test"
+        self._observers: dict[int, list[Tensor]] = {}
         self._gaze: dict[int, tuple[Tensor, Tensor]] = {}
         self._decoded: dict[int, Tensor] = {}
 
@@ -139,10 +140,17 @@ class GazeDataModule(LightningDataModule, ABC, Generic[Kind]):
             "sigma": self.sigma if own_maps < len(self.gaze_set.pictures) else None,
         }
 
+    def observers(self, number: int) -> list[Tensor]:
+        """Each observer's fixations on a picture, parsed once."""
+        if number not in self._observers:
+            self._observers[number] = self.gaze_set.pictures[number].read_observers()
+        return self._observers[number]
+
     def gaze(self, number: int) -> tuple[Tensor, Tensor]:
         """A picture's true map and its (N, 2) fixations."""
         if number not in self._gaze:
-            self._gaze[number] = self.gaze_set.pictures[number].truth(self.map_size, self.sigma)
+            picture = replace(self.gaze_set.pictures[number], read_observers=partial(self.observers, number))
+            self._gaze[number] = picture.truth(self.map_size, self.sigma)
         return self._gaze[number]
 
     def picture(self, number: int) -> Kind:

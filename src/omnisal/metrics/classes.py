@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
+from omnisal.measures import NEED_FIXATIONS
 from omnisal.metrics.comparison import Comparison
 from omnisal.metrics.inputs import Fixations
-from omnisal.metrics.protocols import MEASURES, protocol_named
+from omnisal.metrics.protocols import protocol_named
 from omnisal.sphere.area import at_least_float32, size_of
 
 UNNAMED = -1
@@ -41,7 +42,7 @@ class SaliencyMetric(Metric):
         self, preds: Tensor, target: Tensor | None = None, fixations: Tensor | None = None, ids: Tensor | None = None
     ) -> None:
         """Add (..., H, W) predictions, with the true maps or the fixation counts, and non-negative picture ids."""
-        needs_fixations = MEASURES[self.name].needs_fixations
+        needs_fixations = self.name in NEED_FIXATIONS
         truth = fixations if needs_fixations else target
         if truth is None:
             raise ValueError(f"{self.name} needs `{'fixations' if needs_fixations else 'target'}`")
@@ -59,7 +60,7 @@ class SaliencyMetric(Metric):
         return self._compare(at_least_float32(pred), truth).measure(self.name)
 
     def _compare(self, pred: Tensor, truth: Tensor) -> Comparison:
-        if MEASURES[self.name].needs_fixations:
+        if self.name in NEED_FIXATIONS:
             return protocol_named(self.protocol)(pred, fixations=Fixations.from_map(truth, "fixations"))
         return protocol_named(self.protocol)(pred, at_least_float32(truth))
 

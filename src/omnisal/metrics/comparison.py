@@ -7,14 +7,13 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from omnisal.measures import MEASURES, STANDARD
 from omnisal.metrics import auc, formulas
 from omnisal.metrics.inputs import Fixations, at_size
 from omnisal.metrics.weighted import Weighted, threads_for
 from omnisal.sphere import area_weights
 from omnisal.sphere.area import size_of
 from omnisal.sphere.directions import Size
-
-STANDARD = ("kld", "cc", "sim", "nss", "auc_judd")
 
 
 class Comparison(ABC):
@@ -64,7 +63,7 @@ class Comparison(ABC):
 class Sphere(Comparison):
     """Every pixel counts by its area, and every fixation counts."""
 
-    measures = (*STANDARD, "information_gain")
+    measures = MEASURES
 
     def prepare(self, saliency: Tensor) -> Weighted:
         return Weighted(saliency, area_weights((self.size[0], 1), saliency.device, torch.float64) / self.size[1])

@@ -1,30 +1,14 @@
-"""The protocols and the measures by name."""
-
-from dataclasses import dataclass
+"""The protocols by name."""
 
 from torch import Tensor
 
-from omnisal.metrics.comparison import STANDARD, Comparison, Sphere
+from omnisal.measures import STANDARD
+from omnisal.metrics.comparison import Comparison, Sphere
 from omnisal.metrics.inputs import Fixations, MapLike, as_map
 from omnisal.metrics.published import Odisal, Salient2017, Salient2018, Toolbox
 from omnisal.sphere import count_points, to_unit_square
 from omnisal.sphere.directions import Size
 
-
-@dataclass(frozen=True)
-class Measure:
-    needs_fixations: bool
-    higher_is_better: bool = True
-
-
-MEASURES = {
-    "kld": Measure(needs_fixations=False, higher_is_better=False),
-    "cc": Measure(needs_fixations=False),
-    "sim": Measure(needs_fixations=False),
-    "nss": Measure(needs_fixations=True),
-    "auc_judd": Measure(needs_fixations=True),
-    "information_gain": Measure(needs_fixations=True),
-}
 PROTOCOLS: dict[str, type[Comparison]] = {
     "sphere": Sphere,
     "salient360-2017": Salient2017,

@@ -20,6 +20,7 @@ from omnisal.nets.backbone import Backbone
 from omnisal.nets.deepgaze_backbone import TappedBackbone
 from omnisal.nets.salgan import SalGAN
 from omnisal.nets.sample_norm import SampleNorm
+from omnisal.sphere.area import at_least_float32
 
 # In these, a normalisation that is listed right after a convolution is the only reader of its output.
 CHAINS = (
@@ -136,7 +137,7 @@ def _dense_block(block: Any, maps: Tensor) -> Tensor:
 
 def _standardised(maps: Tensor, eps: float) -> Tensor:
     # Centred first, and in float32, so that a small variance survives beside a large mean.
-    values = maps.to(torch.promote_types(maps.dtype, torch.float32))
+    values = at_least_float32(maps)
     centred = values - values.mean((2, 3), keepdim=True)
     return centred.mul_(centred.square().mean((2, 3), keepdim=True).add_(eps).rsqrt_()).to(maps.dtype)
 

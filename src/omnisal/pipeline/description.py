@@ -102,6 +102,9 @@ def load_pipeline(model: str | Path) -> tuple[Pipeline, Checkpoint]:
         if not isinstance(pipeline, Pipeline | FlatModel):
             raise ValueError("it describes no pipeline")
         pipeline.load_state_dict(checkpoint.weights)
+    except UserError:
+        # Such as a backbone that cannot be had: the checkpoint is sound, and the advice must stay whole.
+        raise
     except (ValueError, TypeError, AttributeError, RuntimeError) as error:
         raise UserError(f"{path}: cannot be rebuilt: {one_line(error)[:300]}") from error
     if isinstance(pipeline, FlatModel):

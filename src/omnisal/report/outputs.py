@@ -26,7 +26,7 @@ class Record:
     files: list[tuple[str, str]]
     """(name, digest). A file that has been changed since is the user's."""
     entry: Entry
-    content: str = ""
+    content: str
     """A digest of the picture, by which it is known after it was moved or copied."""
 
     def made_from(self, picture: Path) -> bool:
@@ -48,7 +48,7 @@ class OutputFolder:
         self._written_names = {name for name, _ in self._written}
         self._present = {_folded(file.name): file.name for file in path.iterdir()}
         self._input_stems = {_folded(file.stem) for file in inputs}
-        places = (place for file in inputs for place in (_located(file), Path(os.path.realpath(file))))
+        places = (place for file in inputs for place in (located(file), Path(os.path.realpath(file))))
         self._taken = {_folded(place.name) for place in places if place.parent == self.path}
 
     def wrote(self, name: str) -> bool:
@@ -104,12 +104,12 @@ class OutputFolder:
         return record.source == self._source(picture) or (same_name and record.made_from(picture))
 
     def _source(self, picture: Path) -> str:
-        place = _located(picture)
+        place = located(picture)
         way = os.path.relpath(place, self.path) if place.drive == self.path.drive else place
         return hashlib.sha256(os.fsencode(way)).hexdigest()
 
 
-def _located(file: Path) -> Path:
+def located(file: Path) -> Path:
     """One spelling of a file's place. A link keeps its own name, which its outputs take."""
     return Path(os.path.realpath(file.parent), file.name)
 

@@ -1,6 +1,5 @@
 """Predicting for many files, into one folder."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
@@ -15,7 +14,7 @@ from omnisal.io.pictures import SUFFIXES, Panorama, read_panorama
 from omnisal.pipeline.predictor import Predictor
 from omnisal.report.gallery import HIGHLIGHTS, SCENE, THUMBNAIL, Entry, is_index, write_index
 from omnisal.report.highlights import Highlights
-from omnisal.report.outputs import OutputFolder
+from omnisal.report.outputs import OutputFolder, located
 from omnisal.report.overlay import OVERLAY, write_overlay
 from omnisal.report.pages import INDEX
 from omnisal.report.scene import PICTURE_HEIGHTS, as_jpeg, as_script, shown_picture
@@ -149,7 +148,7 @@ def _notes(panorama: Panorama) -> list[str]:
 
 def _find_pictures(inputs: Iterable[Path], fail: Callable[[str], None]) -> list[Path]:
     """The files named and the pictures directly in the folders named, each once."""
-    found: dict[str, Path] = {}
+    found: dict[Path, Path] = {}
     for path in inputs:
         try:
             files = _pictures_in(path) if path.is_dir() else [path]
@@ -159,7 +158,7 @@ def _find_pictures(inputs: Iterable[Path], fail: Callable[[str], None]) -> list[
         if not files:
             fail(f"{path}: no pictures in this folder ({', '.join(sorted(SUFFIXES))})")
         for file in files:
-            found.setdefault(os.path.realpath(file.parent) + os.sep + file.name, file)
+            found.setdefault(located(file), file)
     return list(found.values())
 
 

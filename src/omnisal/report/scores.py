@@ -8,7 +8,7 @@ from typing import Any
 from omnisal.errors import UserError
 from omnisal.io.files import write_json
 from omnisal.io.sheets import write_csv
-from omnisal.metrics.protocols import MEASURES
+from omnisal.measures import sign_of
 from omnisal.report.comparison import Comparisons
 from omnisal.report.pages import INDEX, Fact, Order, write_page, written_by
 from omnisal.report.wording import printable
@@ -146,7 +146,7 @@ def write_scores_page(
         return [Fact(name, value, number_text(value)) for name, value in scores.items()]
 
     orders = [
-        Order(f"{mark}{name}, {end} first", mark + name, falling=higher_is_better(name) == (end == "best"))
+        Order(f"{mark}{name}, {end} first", mark + name, falling=(sign_of(name) > 0) == (end == "best"))
         for mark in groups
         for name in metrics
         for end in ("worst", "best")
@@ -166,10 +166,6 @@ def write_scores_page(
         failures=failures,
     )
     comparisons.remove_unused()
-
-
-def higher_is_better(metric: str) -> bool:
-    return metric not in MEASURES or MEASURES[metric].higher_is_better
 
 
 def _write_sheet(path: Path, result: Result) -> None:

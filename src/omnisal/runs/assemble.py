@@ -92,6 +92,7 @@ def _test_views(parts: Parts) -> Views | list[Views]:
 
 def _start(task: TrainingTask, sources: list[Checkpoint], fresh_last_layers: bool) -> None:
     start_from(task.pipeline, sources)
+    task.inherited = [source.provenance for source in sources]
     if fresh_last_layers:
         for net in task.pipeline.modules():
             if isinstance(net, SalGAN):

@@ -9,7 +9,7 @@ import wandb_workspaces.workspaces as workspaces
 
 from omnisal.errors import UserError, one_line
 from omnisal.losses.weighted import SIGNS
-from omnisal.metrics.protocols import MEASURES
+from omnisal.measures import MEASURES
 
 FIGURES = {
     "overlays": "Predicted beside true",

@@ -30,7 +30,7 @@ def evaluate(config: dict[str, Any], folder: Path) -> Summary:
         raise UserError(f"split: the data has no {split} pictures")
     run = Run(config, settings, make_trainer(settings, folder), data, [find_checkpoint(settings.checkpoint)])
     trained = {key: value for key, value in checkpoint.provenance.items() if key not in ("trained_on", "chosen_on")}
-    left_out = Lineage.of([] if settings.score_seen else [checkpoint]).hold_out(data, split)
+    left_out = Lineage.of([] if settings.score_seen else [checkpoint.provenance]).hold_out(data, split)
     if not data.splits[split]:
         raise UserError(f"checkpoint: it has seen every {split} picture; score_seen=true scores them anyway")
     run.provenance |= {"protocol": settings.protocol, "checkpoint": settings.checkpoint, "model": trained}

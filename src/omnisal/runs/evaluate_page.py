@@ -1,6 +1,5 @@
 """The page of `omnisal evaluate`, made from the files in its folder."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from omnisal.report.comparison import Comparisons
 from omnisal.report.pages import INDEX, written_by
 from omnisal.report.scores import number_text, write_scores_page
 from omnisal.report.wording import printable
-from omnisal.runs.folder import SCORES
+from omnisal.runs.folder import SCORES, read_provenance
 from omnisal.runs.results import Summary, map_file, method
 
 GENERATOR = "omnisal evaluate"
@@ -51,7 +50,7 @@ def _write(folder: Path, data: PanoramaDataModule, split: str, summary: Summary)
     write_scores_page(
         comparisons,
         GENERATOR,
-        json.loads((folder / "provenance.json").read_bytes())["checkpoint"],
+        read_provenance(folder)["checkpoint"],
         f"{method(folder)}, {split} split",
         [["", *metrics], *means],
         scores,

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 CONFIG = "config.yaml"
 IDENTITY = "identity.txt"
+MODEL = "model.safetensors"
+PROVENANCE = "provenance.json"
 SCORES = "metrics.json"
-RESULTS = ("checkpoints", "model.safetensors", SCORES)
+RESULTS = ("checkpoints", MODEL, SCORES)
 # The temporary names of omnisal.io.files.atomic.
 HALF_WRITTEN = f".{'[0-9a-f]' * 32}.*"
 # Files count by their content, wherever they lie; the rest changes no result.
@@ -44,9 +46,10 @@ def data_digest(data: "GazeDataModule[Any]") -> str:
     """Of the pictures, gaze and maps in each split."""
     digest = hashlib.sha256()
     for split, numbers in data.splits.items():
-        for picture in (data.gaze_set.pictures[number] for number in numbers):
+        for number in numbers:
+            picture = data.gaze_set.pictures[number]
             digest.update(f"{split} {picture.name} {picture.fingerprint}".encode(errors="backslashreplace"))
-            for values in [*picture.read_observers(), *([picture.read_map()] if picture.read_map else [])]:
+            for values in [*data.observers(number), *([picture.read_map()] if picture.read_map else [])]:
                 digest.update(values.numpy().tobytes())
     return digest.hexdigest()
 
@@ -76,6 +79,10 @@ def claim(folder: Path, run: str, config: dict[str, Any]) -> None:
             left_by_a_kill.unlink()
     write_text(folder / IDENTITY, run)
     write_text(folder / CONFIG, OmegaConf.to_yaml(config))
+
+
+def read_provenance(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / PROVENANCE).read_bytes())
 
 
 def finished_scores(folder: Path) -> dict[str, Any] | None:

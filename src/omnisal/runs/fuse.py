@@ -15,7 +15,7 @@ from omnisal.data.panoramas import PanoramaDataModule
 from omnisal.errors import UserError
 from omnisal.io.checkpoints import Checkpoint, write_lightning, write_safetensors
 from omnisal.io.sheets import write_csv
-from omnisal.metrics.protocols import MEASURES
+from omnisal.measures import RANKED, sign_of
 from omnisal.pipeline.base import Pipeline
 from omnisal.pipeline.branch import Branch
 from omnisal.pipeline.description import describe, find_checkpoint, load_pipeline
@@ -23,6 +23,7 @@ from omnisal.pipeline.fusion import Fusion, check_weights
 from omnisal.runs.assemble import panorama_data
 from omnisal.runs.config import check_settings
 from omnisal.runs.figures import draw_figures
+from omnisal.runs.folder import MODEL
 from omnisal.runs.lineage import Lineage
 from omnisal.runs.results import Summary, score_maps, score_split, summarise
 from omnisal.runs.run import Run
@@ -31,7 +32,6 @@ from omnisal.runs.trainer import make_trainer
 from omnisal.sphere import WholePanorama, resize
 from omnisal.tasks.scoring import ScoringTask
 
-RANKED = ("kld", "cc", "nss", "auc_judd")
 MOST_WEIGHTINGS = 20_000
 
 
@@ -46,7 +46,7 @@ def fuse(config: dict[str, Any], folder: Path) -> Summary:
     if section.also_whole_panorama:
         branches.append(_on_whole_panorama(branches[0]))
     fusion = Fusion(branches, weights or candidates[0])
-    data, lineage = panorama_data(config, fusion), Lineage.of(checkpoints)
+    data, lineage = panorama_data(config, fusion), Lineage.of(each.provenance for each in checkpoints)
     left_out = lineage.hold_out(data, "val", "test")
     if candidates and not data.splits["val"]:
         raise UserError("fusion.alpha must be set: there are no unseen validation pictures to choose weights on")
@@ -66,7 +66,7 @@ def fuse(config: dict[str, Any], folder: Path) -> Summary:
         provenance = run.provenance | lineage.extended(data, trained=False, chosen=bool(candidates))
         fused = Checkpoint(describe(fusion), fusion.cpu().state_dict(), provenance)
         write_lightning(folder / "checkpoints" / "last.ckpt", fused)
-        write_safetensors(folder / "model.safetensors", fused)
+        write_safetensors(folder / MODEL, fused)
         summary = {f"fusion/weight_{index}": weight for index, weight in enumerate(fusion.weights)}
         summary |= {key: number for key, number in left_out.items() if number}
         if data.splits["test"]:
@@ -138,7 +138,7 @@ def score_weightings(
 def rank_sums(grid: list[Summary]) -> np.ndarray:
     """The sum of each weighting's ranks in KLD, CC, NSS and AUC. The lowest wins; a missing score ranks last."""
     costs = np.array([[scores[name] for name in RANKED] for scores in grid], float)
-    costs *= [-1 if MEASURES[name].higher_is_better else 1 for name in RANKED]
+    costs *= [-sign_of(name) for name in RANKED]
     return rankdata(np.nan_to_num(costs, nan=np.inf), axis=0).sum(1)
 
 

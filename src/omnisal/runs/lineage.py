@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from omnisal.data.base import GazeDataModule
-from omnisal.io.checkpoints import Checkpoint
 
 
 @dataclass
@@ -17,12 +16,12 @@ class Lineage:
     synthetic: bool = False
 
     @classmethod
-    def of(cls, checkpoints: Iterable[Checkpoint]) -> Self:
+    def of(cls, provenances: Iterable[dict[str, Any]]) -> Self:
         lineage = cls()
-        for checkpoint in checkpoints:
-            lineage.trained_on |= set(checkpoint.provenance.get("trained_on", []))
-            lineage.chosen_on |= set(checkpoint.provenance.get("chosen_on", []))
-            lineage.synthetic |= bool(checkpoint.provenance.get("synthetic"))
+        for provenance in provenances:
+            lineage.trained_on |= set(provenance.get("trained_on", []))
+            lineage.chosen_on |= set(provenance.get("chosen_on", []))
+            lineage.synthetic |= bool(provenance.get("synthetic"))
         return lineage
 
     def hold_out(self, data: GazeDataModule[Any], *splits: str) -> dict[str, int]:

@@ -14,6 +14,7 @@ from lightning.pytorch.loggers.logger import Logger
 from omnisal.errors import UserError, one_line
 from omnisal.io.files import write_text
 from omnisal.io.sheets import read_csv
+from omnisal.runs.folder import MODEL
 from omnisal.runs.schema import RunSettings
 
 
@@ -42,8 +43,8 @@ def publish(trainer: Trainer, settings: RunSettings, summary: dict[str, Any]) ->
                 rows = read_csv(table)
                 cells = [[_table_cell(column, text) for column, text in row.items()] for row in rows]
                 logger.log_table(f"tables/{table.stem}", list(rows[0]), cells)
-            if settings.logger.artifacts and (folder / "model.safetensors").exists():
-                logger.experiment.log_artifact(folder / "model.safetensors", f"model-{logger.version}", "model")
+            if settings.logger.artifacts and (folder / MODEL).exists():
+                logger.experiment.log_artifact(folder / MODEL, f"model-{logger.version}", "model")
 
 
 def _table_cell(column: str, text: str) -> str | float | None:

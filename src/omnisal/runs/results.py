@@ -1,6 +1,5 @@
 """Scoring a split, and the files that hold the result."""
 
-import json
 import math
 from collections.abc import Collection
 from functools import partial
@@ -17,9 +16,10 @@ from omnisal.data.base import GazeDataModule
 from omnisal.data.panoramas import PanoramaDataModule
 from omnisal.io.maps import write_npy
 from omnisal.io.sheets import write_csv
+from omnisal.measures import LABELS, MEASURES
 from omnisal.metrics import fixation_counts, formulas, shuffled_auc
 from omnisal.metrics.classes import all_metrics
-from omnisal.metrics.protocols import MEASURES
+from omnisal.runs.folder import read_provenance
 from omnisal.sphere import area_weights, resize
 from omnisal.sphere.directions import row_pitches
 from omnisal.tasks.scoring import ScoringTask
@@ -28,7 +28,6 @@ PerImage = dict[str, dict[int, float]]
 Summary = dict[str, Any]
 
 ELEVATION_BANDS = 12
-PRINTED = {"kld": "KLD", "cc": "CC", "sim": "SIM", "nss": "NSS", "auc_judd": "AUC", "information_gain": "bits"}
 
 
 def map_file(folder: Path, split: str, data: GazeDataModule[Any], number: int) -> Path:
@@ -115,18 +114,21 @@ def _write_rows(path: Path, per_image: PerImage, data: GazeDataModule[Any]) -> N
     write_csv(path, ["image", "data", *per_image], rows)
 
 
+def truth_of(provenance: dict[str, Any]) -> str:
+    return "the data's own maps" if provenance["sigma"] is None else f"σ = {provenance['sigma']:g}"
+
+
 def method(folder: Path) -> str:
     """What a run's scores depend on, besides the model."""
-    made = json.loads((folder / "provenance.json").read_bytes())
-    blur = "the data's own maps" if made["sigma"] is None else f"σ = {made['sigma']:g}"
-    return f"{made['data']} data, {made['scale']} scale, {made['protocol']} protocol, {blur}"
+    made = read_provenance(folder)
+    return f"{made['data']} data, {made['scale']} scale, {made['protocol']} protocol, {truth_of(made)}"
 
 
 def print_summary(summary: Summary, folder: Path) -> None:
     print(f"\n{method(folder)}")
     splits = [key.removesuffix("/pictures") for key in summary if key.endswith("/pictures")]
     if splits:
-        print(" " * 24 + "".join(f"{label:>8}" for label in PRINTED.values()))
+        print(" " * 24 + "".join(f"{LABELS[name]:>8}" for name in MEASURES))
     for split in splits:
         rows = {
             f"{split} ({summary[f'{split}/pictures']})": f"{split}/",
@@ -134,7 +136,7 @@ def print_summary(summary: Summary, folder: Path) -> None:
         }
         for label, prefix in rows.items():
             if f"{prefix}cc" in summary:
-                values = (summary.get(prefix + name) for name in PRINTED)
+                values = (summary.get(prefix + name) for name in MEASURES)
                 print(f"{label:24}" + "".join(f"{'-':>8}" if value is None else f"{value:8.3f}" for value in values))
     for key in (key for key, count in summary.items() if key.endswith("/left_out") and count):
         print(f"Left out of {key.partition('/')[0]}, because the model has seen them: {summary[key]}")

@@ -12,7 +12,7 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 from omnisal.data.base import GazeDataModule
 from omnisal.errors import UserError
 from omnisal.io.files import write_json
-from omnisal.runs.folder import SCORES, check_free, claim, data_digest, finished_scores, identity
+from omnisal.runs.folder import PROVENANCE, SCORES, check_free, claim, data_digest, finished_scores, identity
 from omnisal.runs.loggers import logging_to, publish
 from omnisal.runs.results import Summary, print_summary
 from omnisal.runs.schema import RunSettings
@@ -49,7 +49,7 @@ class Run:
                     # Lightning would exit with 0.
                     raise SystemExit(128 + signal.SIGTERM) from None
                 if self.trainer.is_global_zero:
-                    write_json(self.folder / "provenance.json", self.provenance)
+                    write_json(self.folder / PROVENANCE, self.provenance)
                     publish(self.trainer, self.settings, summary)
                     write_json(self.folder / SCORES, summary)
         if self.trainer.is_global_zero:

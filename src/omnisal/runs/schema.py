@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from omnisal.measures import ProtocolName
+
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -41,7 +43,7 @@ class TrainerSettings(Section):
 
 class RunSettings(Section):
     seed: int = Field(ge=0, lt=2**32)
-    protocol: Literal["sphere", "salient360-2017", "salient360-2018", "toolbox", "odisal"]
+    protocol: ProtocolName
     scale: Scale
     logger: Logger
     trainer: TrainerSettings
@@ -82,3 +84,7 @@ class EvaluateSettings(RunSettings):
     checkpoint: str
     split: Literal["train", "val", "test"]
     score_seen: bool
+
+
+def settings_for(config: dict[str, Any]) -> type[RunSettings]:
+    return FuseSettings if "fusion" in config else TrainSettings if "model" in config else EvaluateSettings

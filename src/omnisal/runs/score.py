@@ -14,9 +14,9 @@ from tqdm import tqdm
 from omnisal.data.pictures import SPLITS, GazeSet, ViewedPicture
 from omnisal.errors import UserError
 from omnisal.io.maps import read_map
+from omnisal.measures import sign_of
 from omnisal.metrics.statistics import CONFIDENCE, estimate, paired_p_value
 from omnisal.report.comparison import Comparisons
-from omnisal.report.scores import higher_is_better
 from omnisal.runs.score_pairs import Pairs, pair_maps
 from omnisal.runs.score_truth import Scorer, Scores, Truth
 from omnisal.sphere.area import size_of
@@ -181,8 +181,7 @@ def _difference(first: Rows, second: Rows, scorer: Scorer) -> Result:
     """First minus second, on the pictures that both have."""
     names = scorer.measures
     rows = {key: {name: row[name] - second[key][name] for name in names} for key, row in first.items() if key in second}
-    signs = {name: 1 if higher_is_better(name) else -1 for name in names}
-    gains = {name: [sign * row[name] for row in rows.values()] for name, sign in signs.items()}
+    gains = {name: [sign_of(name) * row[name] for row in rows.values()] for name in names}
     return _summary(rows, scorer) | {
         "p_value": {name: paired_p_value(values, scorer.seed) for name, values in gains.items()},
         "better": {name: sum(value > 0 for value in values) for name, values in gains.items()},

@@ -11,8 +11,9 @@ from torch import Tensor
 
 from omnisal.data.pictures import GazeSet, ViewedPicture
 from omnisal.io.maps import CHALLENGE_SIZE
+from omnisal.measures import STANDARD
 from omnisal.metrics import auc_borji, fixation_counts, shuffled_auc
-from omnisal.metrics.comparison import STANDARD, Sphere
+from omnisal.metrics.comparison import Sphere
 from omnisal.metrics.inputs import Fixations, at_size
 from omnisal.metrics.protocols import protocol_named
 from omnisal.sphere import area_weights, gaussian_blur

@@ -14,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from omnisal.errors import UserError
 from omnisal.io.files import write_text
 from omnisal.runs.config import resolve
+from omnisal.runs.folder import SCORES
 from omnisal.runs.job import Status, read_status, run_in_process
 from omnisal.runs.ranks import is_first_rank
 
@@ -36,7 +37,7 @@ class SweepJob:
         """False when in doubt: the job's own process then compares contents, and trains only if it must."""
         stored, status = self.folder / STAMP, read_status(self.folder)
         unchanged = stored.is_file() and stored.read_text() == self.stamp
-        return unchanged and status is not None and status.ok and (self.folder / "metrics.json").is_file()
+        return unchanged and status is not None and status.ok and (self.folder / SCORES).is_file()
 
     def run(self, environment: Mapping[str, str]) -> Status:
         print(f"Job {self.number}: {' '.join(self.overrides)}", flush=True)

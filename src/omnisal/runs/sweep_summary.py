@@ -9,12 +9,12 @@ from typing import Any
 
 from omnisal.io.files import write_text
 from omnisal.io.sheets import write_csv
+from omnisal.measures import MEASURES, RANKED
+from omnisal.runs.folder import SCORES, read_provenance
 from omnisal.runs.job import Status
 from omnisal.runs.sweep_job import SweepJob
 
 REPEATS = ("seed", "data.fold")
-METRICS = ("kld", "cc", "sim", "nss", "auc_judd", "information_gain")
-SHOWN = ("kld", "cc", "nss", "auc_judd")
 SETTING = ("data", "scale", "protocol")
 
 Row = dict[str, Any]
@@ -27,7 +27,7 @@ def write_summary(folder: Path, jobs: Sequence[SweepJob], statuses: Sequence[Sta
     keys = [key for key in varied if key not in REPEATS]
     # A failed job's folder may hold the scores of another config.
     results = [_result(job.folder) if status.ok else {} for job, status in zip(jobs, statuses, strict=True)]
-    named = (f"{split}/{name}" for split in ("train", "val", "test") for name in METRICS)
+    named = (f"{split}/{name}" for split in ("train", "val", "test") for name in MEASURES)
     metrics = [name for name in named if any(name in result for result in results)]
 
     each: list[Row] = []
@@ -41,7 +41,7 @@ def write_summary(folder: Path, jobs: Sequence[SweepJob], statuses: Sequence[Sta
     _write(folder / "jobs.csv", columns, each)
     _write(folder / "summary.csv", list(combined[0]), combined)
 
-    table = _table(combined, keys, [name for name in metrics if name.partition("/")[2] in SHOWN])
+    table = _table(combined, keys, [name for name in metrics if name.partition("/")[2] in RANKED])
     settings = dict.fromkeys("{data} data, {scale} scale, {protocol} protocol".format(**r) for r in results if r)
     over = " and ".join(key for key in varied if key in REPEATS)
     notes = [*settings, *([f"Mean ± sample standard deviation over {over}"] if over else [])]
@@ -59,8 +59,8 @@ def _point(job: SweepJob) -> dict[str, str]:
 
 
 def _result(folder: Path) -> Row:
-    made, scores = (json.loads((folder / name).read_bytes()) for name in ("provenance.json", "metrics.json"))
-    return {key: made[key] for key in SETTING} | scores
+    made = read_provenance(folder)
+    return {key: made[key] for key in SETTING} | json.loads((folder / SCORES).read_bytes())
 
 
 def _combine(members: list[Row], keys: list[str], metrics: list[str]) -> Row:

@@ -9,12 +9,12 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from omnisal.errors import UserError
 from omnisal.io.checkpoints import Checkpoint, read_checkpoint, write_lightning, write_safetensors
 from omnisal.io.sheets import write_csv
-from omnisal.metrics.protocols import MEASURES
+from omnisal.measures import sign_of
 from omnisal.pipeline.description import describe
 from omnisal.runs.assemble import assemble, source_files
 from omnisal.runs.config import check_settings
 from omnisal.runs.figures import draw_figures
-from omnisal.runs.folder import holds_other_config, taken
+from omnisal.runs.folder import MODEL, holds_other_config, taken
 from omnisal.runs.fuse import fuse
 from omnisal.runs.lineage import Lineage
 from omnisal.runs.results import Summary, score_split
@@ -38,7 +38,7 @@ def train(config: dict[str, Any], folder: Path) -> Summary:
     if settings.select not in (*task.metrics, "last"):
         raise UserError(f"select must be one of {', '.join(task.metrics)} or last here, not {settings.select}")
     sources = source_files(settings.start_from)
-    lineage = Lineage.of(map(read_checkpoint, sources))
+    lineage = Lineage.of(task.inherited)
     left_out = lineage.hold_out(data, "val", "test")
     savers = _checkpointers(folder, settings.select if data.splits["val"] else "last")
     options = _trainer_options(task, settings)
@@ -114,7 +114,7 @@ def _checkpointers(folder: Path, select: str) -> list[Callback]:
     last = _MovableCheckpoint(filename="last", save_on_train_epoch_end=True, **shared)
     if select == "last":
         return [last]
-    mode = "max" if MEASURES[select].higher_is_better else "min"
+    mode = "max" if sign_of(select) > 0 else "min"
     return [_MovableCheckpoint(filename="best", monitor=f"val/{select}", mode=mode, **shared), last]
 
 
@@ -132,9 +132,9 @@ def _fit(run: Run, task: TrainingTask, settings: TrainSettings) -> None:
         if not settings.trainer.max_epochs:
             write_lightning(last, Checkpoint(describe(task.pipeline), task.pipeline.state_dict(), task.provenance))
         chosen = read_checkpoint(best if best.exists() else last)
-        write_safetensors(run.folder / "model.safetensors", chosen, settings.halve_weights)
+        write_safetensors(run.folder / MODEL, chosen, settings.halve_weights)
         columns = list(dict.fromkeys(key for row in task.history for key in row))
         write_csv(run.folder / "history.csv", columns, ([row.get(key) for key in columns] for row in task.history))
     if settings.trainer.max_epochs:
         trainer.strategy.barrier()
-        task.pipeline.load_state_dict(read_checkpoint(run.folder / "model.safetensors").weights)
+        task.pipeline.load_state_dict(read_checkpoint(run.folder / MODEL).weights)

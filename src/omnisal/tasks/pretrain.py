@@ -8,10 +8,10 @@ from torch import Tensor
 
 from omnisal.data.batch import Batch
 from omnisal.losses.base import Loss
+from omnisal.measures import NEED_FIXATIONS, STANDARD
 from omnisal.metrics.classes import SaliencyMetric
-from omnisal.metrics.comparison import STANDARD, Comparison, Sphere
+from omnisal.metrics.comparison import Comparison, Sphere
 from omnisal.metrics.inputs import Fixations
-from omnisal.metrics.protocols import MEASURES
 from omnisal.metrics.weighted import Weighted
 from omnisal.pipeline.flat import FlatModel
 from omnisal.sphere import count_points
@@ -52,7 +52,7 @@ class FlatMetric(SaliencyMetric):
 
     def _compare(self, pred: Tensor, truth: Tensor) -> Comparison:
         pred = F.interpolate(pred[None, None], size_of(truth), mode="bilinear", antialias=True)[0, 0]
-        if MEASURES[self.name].needs_fixations:
+        if self.name in NEED_FIXATIONS:
             return _Flat(pred, fixations=Fixations.from_map(truth, "fixations"))
         return _Flat(pred, truth)
 

@@ -53,6 +53,8 @@ class TrainingTask(ScoringTask, ABC):
         self.clip_norm: float | None = None
         self.seed = 0
         self.provenance: dict[str, Any] = {}
+        self.inherited: list[dict[str, Any]] = []
+        """The provenance of each checkpoint that it starts from."""
         self.history: list[dict[str, float]] = []
 
     @abstractmethod

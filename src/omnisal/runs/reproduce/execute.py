@@ -12,12 +12,10 @@ from omnisal.errors import UserError
 from omnisal.runs.assemble import make_data
 from omnisal.runs.config import Parts
 from omnisal.runs.evaluate import evaluate
-from omnisal.runs.folder import data_digest, finished_scores, identity
+from omnisal.runs.folder import MODEL, data_digest, finished_scores, identity
 from omnisal.runs.job import run_here, run_in_process
 from omnisal.runs.reproduce.plan import Job, config_of
 from omnisal.runs.train import train
-
-MODEL = "model.safetensors"
 
 
 @dataclass

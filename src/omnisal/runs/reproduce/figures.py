@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from omnisal.io.sheets import read_csv, write_csv
+from omnisal.measures import LABELS
 from omnisal.report.plots import panels, plot_lines, plot_weightings
 from omnisal.runs.reproduce.results import PRIOR, RowResult
-from omnisal.runs.reproduce.tables import HEADINGS, Report
+from omnisal.runs.reproduce.tables import Report
 
 Charts = dict[str, dict[str, tuple[list[Any], list[float]]]]
 
@@ -47,7 +48,7 @@ def _scores(report: Report, path: Path, title: str) -> None:
             panel.plot(np.array([value.mean for value in values], float), range(len(results)), "o", label="reproduced")
             panel.plot(published, range(len(results)), "x", label="published")
             panel.set_yticks(range(len(results)), labels if panel is axes[0] else [""] * len(labels))
-            panel.set(title=HEADINGS[metric], ylim=(len(results) - 0.5, -0.5))
+            panel.set(title=LABELS[metric], ylim=(len(results) - 0.5, -0.5))
             panel.grid(alpha=0.3)
         panel.figure.legend(*panel.get_legend_handles_labels(), loc="outside lower right", ncols=2)
 
@@ -92,7 +93,7 @@ def _images(results: list[RowResult], metrics: list[str]) -> Charts:
     for result in results:
         for metric in metrics:
             points = result.images, result.scores(metric).mean(0).tolist()
-            charts[f"{result.group.name}: {HEADINGS[metric]}"][result.row.label] = points
+            charts[f"{result.group.name}: {LABELS[metric]}"][result.row.label] = points
     return charts
 
 

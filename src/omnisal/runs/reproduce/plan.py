@@ -12,7 +12,7 @@ from omnisal.errors import UserError
 from omnisal.runs.config import Parts, check_settings, compose_config, resolve
 from omnisal.runs.job import quoted
 from omnisal.runs.reproduce.definitions import DataSet, Group, Row, Table
-from omnisal.runs.schema import EvaluateSettings, FuseSettings, RunSettings, TrainSettings
+from omnisal.runs.schema import RunSettings, TrainSettings, settings_for
 
 REFERENCE = re.compile(r"@(\w+)")
 DEFAULT_SEEDS = {"smoke": [0], "cpu": [0, 1], "paper": [0]}
@@ -140,9 +140,7 @@ def config_of(job: Job, models: Mapping[str, str]) -> dict[str, Any]:
 
 def _check(config: dict[str, Any]) -> None:
     """What can be refused without data or a net, so that no job runs before a mistake shows."""
-    check_settings(
-        FuseSettings if "fusion" in config else TrainSettings if "model" in config else EvaluateSettings, config
-    )
+    check_settings(settings_for(config), config)
     for key in config.keys() & {"loss", "optim"}:
         Parts(config).get(key)
 

@@ -1,6 +1,5 @@
 """What the runs behind a table's rows scored, and how the rows compare."""
 
-import json
 import time
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -12,11 +11,12 @@ import torch
 from numpy.typing import NDArray
 
 from omnisal.io.sheets import read_csv
+from omnisal.measures import sign_of
 from omnisal.metrics.statistics import Estimate, estimate_over_runs
 from omnisal.pipeline.predictor import Predictor
+from omnisal.runs.folder import read_provenance
 from omnisal.runs.reproduce.definitions import Claim, Group, Row, Table
 
-LOWER_IS_BETTER = ("kld", "seconds")
 PRIOR = "latitude prior"
 HELD, REVERSED, NOISE = "held", "reversed", "within noise"
 
@@ -39,7 +39,7 @@ class RowResult:
             if not all((folder / self.source).exists() for folder in self.folders):
                 self.reason = "the data has no unseen test pictures"
                 return
-            self.provenance = _provenance(self.folders[0])
+            self.provenance = read_provenance(self.folders[0])
             self._rows = [read_csv(folder / self.source) for folder in self.folders]
             self.images = [line["image"] for line in self._rows[0]]
 
@@ -59,14 +59,10 @@ class RowResult:
 
     @property
     def note(self) -> str:
-        chosen = [_provenance(folder).get("weights") for folder in self.folders if self.images]
+        chosen = [read_provenance(folder).get("weights") for folder in self.folders if self.images]
         weights = [", ".join(f"{share:.2g}" for share in each) for each in chosen if each and self.row.label != PRIOR]
         parts = ["weights " + " / ".join(dict.fromkeys(weights))] if weights else []
         return "; ".join(filter(None, [*parts, self.row.note, "quoted from the paper" * self.row.quoted, self.reason]))
-
-
-def _provenance(folder: Path) -> dict[str, Any]:
-    return json.loads((folder / "provenance.json").read_bytes())
 
 
 @torch.inference_mode()
@@ -108,14 +104,10 @@ class Comparison:
 def _compare(claim: str, metric: str, better: RowResult, than: RowResult) -> list[Comparison]:
     if metric == "seconds" or not better.images or better.images != than.images:
         return []
-    gain = estimate_over_runs((better.scores(metric) - than.scores(metric)) * _sign(metric))
+    gain = estimate_over_runs((better.scores(metric) - than.scores(metric)) * sign_of(metric))
     labels = better.group.name, metric, better.row.label, than.row.label
     # One picture gives no interval, and so no verdict.
     return [] if gain.interval is None else [Comparison(claim, *labels, gain)]
-
-
-def _sign(metric: str) -> int:
-    return -1 if metric in LOWER_IS_BETTER else 1
 
 
 def published_order(table: Table, results: list[RowResult]) -> list[Comparison]:
@@ -123,7 +115,11 @@ def published_order(table: Table, results: list[RowResult]) -> list[Comparison]:
     found = []
     for metric in table.metrics:
         ranked = sorted(
-            ((value * _sign(metric), each) for each in results if (value := each.published(table, metric)) is not None),
+            (
+                (value * sign_of(metric), each)
+                for each in results
+                if (value := each.published(table, metric)) is not None
+            ),
             key=lambda pair: -pair[0],
         )
         for (high, better), (low, than) in combinations(ranked, 2):

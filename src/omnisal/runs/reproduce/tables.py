@@ -10,11 +10,12 @@ from scipy.stats import rankdata
 
 from omnisal.io.files import write_text
 from omnisal.io.sheets import write_csv
+from omnisal.measures import LABELS, sign_of
 from omnisal.metrics.statistics import Estimate
+from omnisal.report.wording import counted
 from omnisal.runs.reproduce.definitions import Table
 from omnisal.runs.reproduce.results import (
     HELD,
-    LOWER_IS_BETTER,
     NOISE,
     PRIOR,
     REVERSED,
@@ -23,16 +24,8 @@ from omnisal.runs.reproduce.results import (
     check_claim,
     published_order,
 )
+from omnisal.runs.results import truth_of
 
-HEADINGS = {
-    "kld": "KLD",
-    "cc": "CC",
-    "sim": "SIM",
-    "nss": "NSS",
-    "auc_judd": "AUC",
-    "sauc": "sAUC",
-    "seconds": "seconds",
-}
 LATEX = str.maketrans(
     {mark: "\\" + mark for mark in "&%$#_{}"}
     | {"°": r"$^\circ$", "−": "$-$", "·": r"$\cdot$", "α": r"$\alpha$", "β": r"$\beta$", "σ": r"$\sigma$"}
@@ -88,7 +81,7 @@ class Report:
         ranked = [number for number, each in enumerate(self.results) if each.row.published]
         if index not in ranked:
             return [None, None]
-        signs = [1 if metric in LOWER_IS_BETTER else -1 for metric in self.table.metrics]
+        signs = [-sign_of(metric) for metric in self.table.metrics]
         reproduced = [[value.mean for value in self.estimates[number].values()] for number in ranked]
         both = reproduced, [self.results[number].row.published for number in ranked]
         sums = (rankdata(np.array(scores, float) * signs, axis=0).sum(1)[ranked.index(index)] for scores in both)
@@ -100,7 +93,7 @@ class Report:
         for group in self.table.groups:
             members = [index for index, each in enumerate(self.results) if each.group is group]
             beside = any(self.results[index].row.published for index in members)
-            names = [HEADINGS[metric] for metric in self.table.metrics] + ["R"] * self.table.rank_sum
+            names = [LABELS[metric] for metric in self.table.metrics] + ["R"] * self.table.rank_sum
             cells = [["", *(text for name in names for text in [name, "published"][: 1 + beside]), "note"]]
             for index in members:
                 result = self.results[index]
@@ -119,10 +112,9 @@ class Report:
         if not scored:
             return f"{name}: not run, at {self.scale} scale."
         made, seeds = scored[0].provenance, max(len(each.folders) for each in scored)
-        truth = "the data's own maps" if made["sigma"] is None else f"σ = {made['sigma']:g}"
         return (
             f"{name}: reproduced at {self.scale} scale on {len(scored[0].images)} test pictures of "
-            f"{made['data']} data, {made['protocol']} protocol, {truth}, {seeds} seed{'s' * (seeds > 1)}"
+            f"{made['data']} data, {made['protocol']} protocol, {truth_of(made)}, {counted(seeds, 'seed')}"
             f"{f', with the overrides {self.overrides}' if self.overrides else ''}."
         )
 
@@ -130,7 +122,7 @@ class Report:
         """For each claim, and for the published order in each metric: how its comparisons came out."""
         orders = [
             (
-                f"The published order of the rows in {HEADINGS[metric]}",
+                f"The published order of the rows in {LABELS[metric]}",
                 [each for each in self.order if each.metric == metric],
             )
             for metric in self.table.metrics
