@@ -25,6 +25,21 @@ def test_training_keeps_batch_statistics_and_respects_frozen(frozen):
     assert (net.backbone.model.bn1.weight.grad is None) == frozen
 
 
+def test_another_backbones_frozen_modules_are_refused_with_a_list_that_works():
+    with pytest.raises(ValueError, match=r"^frozen names 'conv_stem', which test_resnet lacks") as refusal:
+        ReadoutNet("test_resnet", frozen=["conv_stem"])
+    offered = str(refusal.value).rpartition("[")[2].rstrip("]").split(",")
+    assert not any(each.requires_grad for each in ReadoutNet("test_resnet", frozen=offered).backbone.parameters())
+
+
+def test_levels_that_the_backbone_lacks_are_refused_with_advice_that_works():
+    with pytest.raises(ValueError, match=r"^levels must name at least one"):
+        ReadoutNet("test_convnext", [])
+    with pytest.raises(ValueError, match="from its last, which is -1"):
+        ReadoutNet("test_convnext", [3, 4])
+    assert ReadoutNet("test_convnext", [-2, -1])(torch.rand(1, 3, 64, 96)).shape == (1, 1, 4, 6)
+
+
 def test_pretrained_weights_come_from_a_folder(tmp_path):
     source = timm.create_model("test_resnet")
     (tmp_path / "test_resnet").mkdir()

@@ -52,13 +52,18 @@ class Backbone(nn.Module):
             else:
                 self.fixed_size = tuple(config.input_size[1:])
         if levels is not None:
+            if not levels:
+                raise ValueError("levels must name at least one feature map, or be null for the last three")
             options["out_indices"] = tuple(levels)
         self.model = create_timm_model(name, pretrained, features_only=True, **options)
         self.frozen = frozen is True
         modules = dict(self.model.named_modules())
         for part in [""] * frozen if isinstance(frozen, bool) else frozen:
             if part not in modules:
-                raise ValueError(f"frozen must be true, false or a list of modules, and {name} has no {part!r}")
+                raise ValueError(
+                    f"frozen names {part!r}, which {name} lacks; set it to false, to true, or to a list of its "
+                    f"modules, such as [{','.join(dict(self.model.named_children()))}]"
+                )
             modules[part].requires_grad_(False)
         self.taken = slice(-3, None) if levels is None else slice(None)
         self.channels: list[int] = self.model.feature_info.channels()[self.taken]
@@ -114,7 +119,10 @@ def create_timm_model(name: str, pretrained: bool | str, stored_as: str | None =
     try:
         return timm.create_model(name, pretrained=bool(pretrained), **options)
     except (AssertionError, IndexError) as error:
-        raise ValueError(f"backbone {name} cannot give the feature levels asked for: {one_line(error)}") from error
+        raise ValueError(
+            f"backbone {name} cannot give the feature levels asked for; count them from its last, which is -1 "
+            f"({one_line(error)})"
+        ) from error
     except Exception as error:  # The hub client, its HTTP library and the weight reader share no base class.
         if not pretrained:
             raise ValueError(f"backbone {name} cannot be built: {one_line(error)}") from error
