@@ -1,7 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
 import numpy as np
 import pytest
+import timm
 import torch
 import torch.nn.functional as F
+from safetensors.torch import save_file
 
 import omnisal
 from omnisal.errors import UserError
@@ -56,6 +61,13 @@ def test_kept_features_are_the_nets_own_and_never_stale(net, tmp_path):
     assert torch.equal(cache(batch), -first)
 
 
+def test_kept_features_give_the_same_map_in_mixed_precision(net, tmp_path):
+    batch, net.recall = pictures(2), FeatureCache(net, tmp_path)
+    with torch.autocast("cpu", torch.bfloat16):
+        mixed = net(batch)
+    assert torch.equal(mixed, net(batch))
+
+
 def test_the_cache_stops_growing_at_its_budget(net, tmp_path, monkeypatch):
     monkeypatch.setattr(feature_cache, "BUDGET_BYTES", 1000)
     assert len(FeatureCache(net, tmp_path)(pictures())) == 6
@@ -86,6 +98,25 @@ def test_a_folder_must_hold_the_exact_file(monkeypatch, tmp_path):
     digest_of_abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
     monkeypatch.setitem(pinned.PINS, NAME, pinned.Pin(384, 12, "", digest_of_abc))
     assert pinned.find_weights(NAME) == file
+
+
+def test_threads_that_share_the_backbone_keep_their_own_precision(monkeypatch, tmp_path):
+    name, both_inside = "test_vit", Barrier(2, timeout=30)
+    save_file(timm.create_model(name).state_dict(), tmp_path / pinned.FILE)
+    monkeypatch.setattr(pinned, "find_weights", lambda _: tmp_path / pinned.FILE)
+    backbone = pinned.pinned_backbone.__wrapped__(name, torch.device("cpu"))
+
+    @backbone.patch_embed.proj.register_forward_hook
+    def meet(*_):
+        both_inside.wait()
+
+    def precision_afterwards(lowered):
+        with torch.autocast("cpu", enabled=lowered):
+            assert backbone.patch_embed(torch.rand(1, 3, 32, 32)).dtype == torch.float32
+            return torch.is_autocast_enabled("cpu")
+
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(precision_afterwards, [False, True])) == [False, True]
 
 
 def test_loading_a_model_offline_gives_the_whole_advice(monkeypatch, tmp_path):

@@ -2,8 +2,9 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 import timm
 import torch
 from safetensors.torch import load_file
+from torch import Tensor
 
 from omnisal.errors import UserError, one_line
 
@@ -85,8 +87,14 @@ def pinned_backbone(name: str, device: torch.device) -> Any:
         if isinstance(layer, torch.nn.Linear):
             for weight in layer.parameters():
                 weight.copy_(weight.bfloat16())
-    model.patch_embed.forward = torch.autocast(device.type, enabled=False)(model.patch_embed.forward)
+    model.patch_embed.forward = partial(_without_autocast, model.patch_embed.forward)
     return model
+
+
+def _without_autocast(forward: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+    """As a decorator, one autocast object would hold the state that every thread goes back to."""
+    with torch.autocast(images.device.type, enabled=False):
+        return forward(images)
 
 
 def _untrained() -> Any:
