@@ -20,9 +20,9 @@ export IMAGE
 demo: $(INSTALLED)
 ifeq ($(IMAGE),)
 	@$(BIN)/omnisal data synthesize $(DEMO)/synthetic --scenes 1
-	@$(BIN)/omnisal predict $(DEMO)/synthetic/Stimuli --out $(DEMO)/report
+	@$(BIN)/omnisal predict $(DEMO)/synthetic/Stimuli --detail 1024 --out $(DEMO)/report
 else
-	@$(BIN)/omnisal predict --out $(DEMO)/report -- "$$IMAGE"
+	@$(BIN)/omnisal predict --detail 2048 --out $(DEMO)/report -- "$$IMAGE"
 endif
 
 lint: $(INSTALLED)

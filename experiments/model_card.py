@@ -10,16 +10,17 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image
-from scipy.stats import bootstrap
 
 import omnisal
 from omnisal.data.layouts import read_gaze_set
+from omnisal.data.pictures import GazeSet
 from omnisal.io.sheets import read_csv
-from omnisal.metrics import all_metrics, fixation_counts, score
+from omnisal.metrics import fixation_counts, score
+from omnisal.metrics.statistics import estimate
+from omnisal.runs.score_truth import Scorer
 from omnisal.sphere import sum_of_gaussians, to_density
 
 METRICS = ("nss", "auc_judd", "cc", "kld", "sim", "information_gain")
-BY_FIXATION = ("nss", "auc_judd", "information_gain")
 SIZE = (128, 256)
 # Without a floor, one fixation far from all others would cost the ceiling tens of bits.
 CEILING_SIGMA, CEILING_FLOOR = 5.0, 0.1
@@ -28,29 +29,32 @@ TURNS = (7, 30, 101, 180)
 Scores = dict[str, np.ndarray]
 
 
-def held_out(sweep: Path, sheet: str = "test_images.csv") -> Scores:
-    """Each metric on every fold's test pictures, in the order of their names."""
-    rows = sorted((row for file in sweep.glob(f"*/{sheet}") for row in read_csv(file)), key=lambda row: row["image"])
-    return {name: np.array([float(row[name]) for row in rows]) for name in METRICS}
+def held_out(sweep: Path, pictures: list[str], sheet: str = "test_images.csv") -> Scores:
+    """Each metric on each picture, from the folds that tested on it, as the mean over seeds."""
+    rows = [row for file in sweep.glob(f"*/{sheet}") for row in read_csv(file)]
+    own = [[row for row in rows if row["image"] == picture] for picture in pictures]
+    if not all(own):
+        sys.exit(f"{sweep}: its folds do not test on every picture")
+    return {name: np.array([np.mean([float(row[name]) for row in each]) for each in own]) for name in METRICS}
 
 
-def ceiling(data: Path) -> dict[str, float]:
-    """Each observer's fixations, predicted from all other observers'."""
-    means = []
-    for picture in read_gaze_set(data).pictures:
-        observers, metrics = picture.read_observers(), all_metrics("sphere")
-        maps = torch.stack([sum_of_gaussians(fixations, SIZE, CEILING_SIGMA) for fixations in observers])
-        others = CEILING_FLOOR + (1 - CEILING_FLOOR) * to_density((maps.sum(0) - maps).clamp_min(0))
-        counts = torch.stack([fixation_counts(fixations, SIZE) for fixations in observers])
-        for name in BY_FIXATION:
-            metrics[name].update(others, maps, counts, torch.arange(len(maps)))
-        each = [list(metrics[name].per_image(sync=False).values()) for name in BY_FIXATION]
-        means.append(np.average(each, 1, counts.sum((1, 2)).numpy()))
-    return dict(zip(BY_FIXATION, np.mean(means, 0), strict=True))
+def ceiling(gaze_set: GazeSet) -> dict[str, float]:
+    """That of `omnisal score`, and the information gain, which that lacks."""
+    scorer = Scorer(gaze_set)
+    truths = map(scorer.truth, gaze_set.pictures)
+    each = [scorer.ceiling(truth) | {"information_gain": bits_from_others(truth.observers)} for truth in truths]
+    return {name: float(np.mean([scores[name] for scores in each])) for name in each[0]}
+
+
+def bits_from_others(observers: list[torch.Tensor]) -> float:
+    maps = torch.stack([sum_of_gaussians(fixations, SIZE, CEILING_SIGMA) for fixations in observers])
+    others = CEILING_FLOOR + (1 - CEILING_FLOOR) * to_density((maps.sum(0) - maps).clamp_min(0))
+    counts = torch.stack([fixation_counts(fixations, SIZE) for fixations in observers])
+    return float((counts * others.log2()).sum() / counts.sum())
 
 
 def with_interval(values: np.ndarray, sign: str = "") -> str:
-    low, high = bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
+    low, high = estimate(values).interval
     return f"{values.mean():{sign}.3f} [{low:{sign}.3f}, {high:{sign}.3f}]"
 
 
@@ -59,7 +63,9 @@ def print_row(label: str, cells: list[str]) -> None:
 
 
 def print_scores(data: Path, sweep: Path, *others: Path) -> None:
-    model, prior, top = held_out(sweep), held_out(sweep, "test_prior.csv"), ceiling(data)
+    gaze_set = read_gaze_set(data)
+    names = [picture.name for picture in gaze_set.pictures]
+    model, prior, top = held_out(sweep, names), held_out(sweep, names, "test_prior.csv"), ceiling(gaze_set)
     closed = {name: (model[name].mean() - prior[name].mean()) / (top[name] - prior[name].mean()) for name in top}
     print_row(f"{len(model['cc'])} pictures", list(METRICS))
     print_row(sweep.name, [with_interval(model[name]) for name in METRICS])
@@ -67,7 +73,7 @@ def print_scores(data: Path, sweep: Path, *others: Path) -> None:
     print_row("other observers", [f"{top[name]:.3f}" if name in top else "" for name in METRICS])
     print_row("gap closed", [f"{closed[name]:.0%}" if name in top else "" for name in METRICS])
     for other in others:
-        scores = held_out(other)
+        scores = held_out(other, names)
         print_row(other.name, [with_interval(scores[name] - model[name], "+") for name in METRICS])
 
 

@@ -8,8 +8,8 @@ defaults:
 
 views:
   scales:
-    - {height: "${scaled:32,320,320}", size: "${scaled:[32,96],[320,704],[320,704]}", count: 1}
-    - {height: "${scaled:64,768,768}", size: "${scaled:[32,160],[256,1600],[256,1600]}", count: 1}
+    - {height: "${scaled:32,320,320}", size: "${scaled:[32,96],[320,768],[320,768]}", count: 1}
+    - {height: "${scaled:64,768,768}", size: "${scaled:[32,160],[256,1664],[256,1664]}", count: 1}
 net:
   levels: ${scaled:null,[3,4],[3,4]}
   frozen: ${scaled:false,[conv_stem,bn1,blocks.0,blocks.1,blocks.2],[conv_stem,bn1,blocks.0,blocks.1,blocks.2]}
@@ -30,6 +30,6 @@ pretraining:
   optim:
     backbone_lr: 3.0e-4
   trainer:
-    max_epochs: ${scaled:1,4,4}
+    max_epochs: ${scaled:1,3,3}
 select: last
 halve_weights: true

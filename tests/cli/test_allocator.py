@@ -1,24 +1,24 @@
 import ctypes
 import gc
+import os
 import platform
 from unittest.mock import Mock
 
 import pytest
 
-from omnisal.cli.allocator import USERS_SETTINGS, keep_freed_memory, lasting_objects
+from omnisal.cli.allocator import keep_freed_memory, lasting_objects
 
 
 @pytest.mark.parametrize(
     ("library", "variable", "calls"), [("glibc", "OTHER", 2), ("glibc", "MALLOC_TRIM_THRESHOLD_", 0), ("", "OTHER", 0)]
 )
 def test_only_glibc_is_tuned_and_never_over_the_users_settings(monkeypatch, library, variable, calls):
-    for name in USERS_SETTINGS:
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv(variable, "1")
+    monkeypatch.setattr(os, "environ", {variable: "1"})
     monkeypatch.setattr(platform, "libc_ver", lambda: (library, ""))
     monkeypatch.setattr(ctypes, "CDLL", load := Mock())
     keep_freed_memory()
     assert load.return_value.mallopt.call_count == calls
+    assert len(os.environ.keys() - {variable}) == calls
 
 
 def test_garbage_is_collected_again_after_a_failed_import():

@@ -53,6 +53,8 @@ def test_without_flat_pictures_it_trains_on_panoramas_alone_and_says_so(scenes, 
         ("pretraining.optim.lr=-1.0", r"pretraining\.optim\.lr"),
         ("pretraining.data.root=nowhere", "nowhere"),
         ("bias=single", "bias and adversary do not apply"),
+        ("data.mirror=true", "data.mirror must be false"),
+        ("+feature_cache=kept", "feature_cache must be null"),
         ("net.frozen=[stem9]", "net.frozen"),
     ],
 )

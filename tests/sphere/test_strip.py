@@ -37,7 +37,7 @@ def test_a_whole_strip_keeps_a_constant_and_a_band_fades_to_nothing():
     torch.testing.assert_close(whole.merge(torch.ones(1, 2, 1, 5, 7), (32, 64)), torch.ones(1, 1, 32, 64))
     merged = band.merge(torch.ones(1, 4, 1, 5, 7), (180, 360))[0, 0]
     assert merged[:60].max() == merged[120:].max() == pytest.approx(0, abs=1e-5)
-    assert merged[80:100].min() > 0.9
+    assert merged[80:100].min() > 0.85
     assert merged.std(1).max() < 1e-5
 
 
@@ -61,7 +61,7 @@ def test_projecting_inverts_the_pixel_directions():
     [
         [],
         [{"height": 64, "size": [32, 160]}],
-        [{"height": 64, "size": [64, 64], "count": 2}],
+        [{"height": 64, "size": [64, 43], "count": 3}],
         [{"height": 64, "size": [64, 160]}, {"height": 64, "size": [31, 160]}],
         [{"height": 64, "size": [64, 160], "fov": 90}],
     ],

@@ -15,15 +15,14 @@ from omnisal.sphere import Views
 
 # Gaze is spread more evenly over a panorama than a net that comes from flat pictures expects.
 INITIAL_SHARPNESS = 0.6
-# A net's level is arbitrary, so it may have far to move.
-LEVEL_GAIN = 5.0
 FLOOR = 1e-20
 
 
 class Multiscale(Pipeline):
     """The shipped models: a weighted product of the net's maps in several sets of views.
 
-    The first set covers the sphere. The others may cover a part, such as the horizon, and say nothing elsewhere.
+    The first set covers the sphere. The others may cover a part, such as the horizon; elsewhere the first stands in
+    for them, so that an even surface stays even across their border.
     """
 
     def __init__(
@@ -36,7 +35,7 @@ class Multiscale(Pipeline):
     ) -> None:
         super().__init__(panorama_height, map_height)
         self.net, self.view_sets, self.finish = net, list(views), finish or SphereFinish()
-        self.scales = nn.ModuleList(_Scale(net.feature_channels, INITIAL_SHARPNESS / len(views)) for _ in views)
+        self.exponents = nn.ParameterList(torch.tensor(INITIAL_SHARPNESS / len(views)) for _ in views)
         self.prefers_bfloat16 = isinstance(net, DinoNet)
 
     @property
@@ -45,29 +44,22 @@ class Multiscale(Pipeline):
 
     def evidence(self, panoramas: Tensor) -> Tensor:
         """(B, 1, *map_size): the logarithm of the saliency that the picture's content gives, up to a constant."""
-        merged = [self._merged(panoramas, *each) for each in zip(self.view_sets, self.scales, strict=True)]
-        return torch.stack(merged).sum(0)
+        merged = [self._merged(panoramas, views).chunk(2, 1) for views in self.view_sets]
+        whole = merged[0][0]
+        filled = (logs + (1 - covered) * whole for logs, covered in merged)
+        return torch.stack([exponent * logs for exponent, logs in zip(self.exponents, filled, strict=True)]).sum(0)
 
-    def _merged(self, panoramas: Tensor, views: Views, scale: Any) -> Tensor:
-        def log_saliency(images: Tensor) -> Tensor:
-            saliency = self.net.head(self.net.features(images) * scale.gains)
-            return scale.exponent * saliency.float().clamp_min(FLOOR).log() + LEVEL_GAIN * scale.level
+    def _merged(self, panoramas: Tensor, views: Views) -> Tensor:
+        """(B, 2, *map_size): the net's log saliency, which fades with the views' coverage, and that coverage."""
 
-        maps = (each_view(log_saliency, crops[0]) for crops, _ in stream([views], panoramas))
-        return views.merge(maps, self.map_size)
+        def run(images: Tensor) -> Tensor:
+            logs = self.net(images).float().clamp_min(FLOOR).log()
+            return torch.cat([logs, torch.ones_like(logs)], 1)
+
+        return views.merge((each_view(run, crops[0]) for crops, _ in stream([views], panoramas)), self.map_size)
 
     def finished(self, evidence: Tensor) -> Tensor:
         return self.finish((evidence - evidence.detach().amax((-2, -1), keepdim=True)).exp())
 
     def saliency(self, panoramas: Tensor) -> Tensor:
         return self.finished(self.evidence(panoramas))
-
-
-class _Scale(nn.Module):
-    """What one set of views makes of the shared net: which features count, how much, and from what level."""
-
-    def __init__(self, channels: int, exponent: float) -> None:
-        super().__init__()
-        self.gains = nn.Parameter(torch.ones(channels, 1, 1))
-        self.exponent = nn.Parameter(torch.tensor(exponent))
-        self.level = nn.Parameter(torch.zeros(()))

@@ -77,7 +77,7 @@ def _parts_alike(own: dict[str, Any], other: dict[str, Any]) -> list[str]:
     alike = {
         "bias": "bias" in own and same("bias"),
         "finish": _learnt_in(own["finish"]) == _learnt_in(other["finish"]),
-        "scales": own["kind"] == "multiscale" and same_scales,
+        "exponents": own["kind"] == "multiscale" and same_scales,
         "attention": own["kind"] == "integrator" and same_scales and same("arch", "attention_width"),
         "head": own["kind"] == "combinator" and same_scales and same("width"),
     }

@@ -74,8 +74,8 @@ def _test_views(parts: Parts) -> Views | list[Views]:
     several = kind in ("Integrator", "Combinator", "Multiscale")
     if (kind == "Multiscale") != ("scales" in config["views"]):
         raise UserError("views=strips and model=multiscale go only with each other")
-    if kind == "Multiscale" and (config.get("adversary") or type(parts.get("bias")) is not Bias):
-        raise UserError("bias and adversary do not apply to model=multiscale, whose finish learns the latitudes")
+    if kind == "Multiscale":
+        _check_multiscale(parts)
     if several != isinstance(views, list):
         raise UserError(f"views.fov must be {'a list of angles' if several else 'one angle'} for this model")
     if config["test_views"]:
@@ -88,6 +88,17 @@ def _test_views(parts: Parts) -> Views | list[Views]:
         key = "test_views" if config["test_views"] else "views"
         raise UserError(f"{key}.step: these views leave holes in the sphere; take a finer step or a wider views.fov")
     return views
+
+
+def _check_multiscale(parts: Parts) -> None:
+    config = parts.config
+    if config.get("adversary") or type(parts.get("bias")) is not Bias:
+        raise UserError("bias and adversary do not apply to model=multiscale, whose finish learns the latitudes")
+    for key in ("mirror", "random_yaw"):
+        if config["data"].get(key):
+            raise UserError(f"data.{key} must be false for model=multiscale, which poses pictures itself")
+    if config.get("feature_cache") and (config["model"].get("colour") or not config["model"].get("poses")):
+        raise UserError("feature_cache must be null unless model.poses is set and model.colour is 0")
 
 
 def _start(task: TrainingTask, sources: list[Checkpoint], fresh_last_layers: bool) -> None:

@@ -12,6 +12,8 @@ from omnisal.io.files import atomic
 from omnisal.nets.dino import DinoNet
 from omnisal.nets.precision import choose_precision, running_in
 
+# Raise this with any change to how a pinned backbone computes.
+VERSION = 1
 BUDGET_BYTES = 20 * 2**30
 
 
@@ -24,7 +26,8 @@ class FeatureCache:
 
     def __call__(self, images: Tensor) -> Tensor:
         net, precision = self.net, choose_precision("auto", images.device, prefers_bfloat16=True)
-        recipe = hashlib.sha256(json.dumps([net.backbone, net.blocks, precision, images.shape[1:]]).encode())
+        settings = [VERSION, net.backbone, net.blocks, precision, images.shape[1:]]
+        recipe = hashlib.sha256(json.dumps(settings).encode())
         recipe.update(_bytes(net.centres))
         recipe.update(_bytes(net.axes))
         features = []

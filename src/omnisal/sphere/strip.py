@@ -14,8 +14,10 @@ from omnisal.sphere.sampling import resize, sample
 from omnisal.sphere.views import Views, as_size, check_panoramas, check_tensor
 
 # The smaller this is, the closer to its upper and lower edges a band fades.
-FADE = 0.05
+FADE = 0.1
 MOST_WINDOWS = 64
+# In columns. Windows that only touch would both have no weight there.
+LEAST_OVERLAP = 2
 
 
 class Strip(Views):
@@ -32,9 +34,10 @@ class Strip(Views):
             raise ValueError(f"count must be 1 to {MOST_WINDOWS}, not {count}")
         if self.size[0] > height or (height - self.size[0]) % 2:
             raise ValueError(f"size must have an even number of rows fewer than {height}, or as many, not {size}")
-        if not 2 * height / count < self.size[1] <= 4 * height / count:
-            raise ValueError(f"size must have more than {2 * height / count:g} columns and at most twice that")
-        self._lefts = [round((number + 0.5) * 2 * height / count - self.size[1] / 2) for number in range(count)]
+        step = 2 * height / count
+        if not step + LEAST_OVERLAP <= self.size[1] <= 2 * step:
+            raise ValueError(f"size must have {step + LEAST_OVERLAP:g} to {2 * step:g} columns, not {self.size[1]}")
+        self._lefts = [round((number + 0.5) * step - self.size[1] / 2) for number in range(count)]
         self._spans = self.size[0] * 180 / height, self.size[1] * 180 / height
         self.poses = [((left + self.size[1] / 2) * 180 / height - 180, 0.0, 0.0) for left in self._lefts]
 
