@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from omnisal.data.likeness import as_numbers
 from omnisal.errors import UserError
 from omnisal.io.checkpoints import read_checkpoint
 from omnisal.runs.assemble import assemble
@@ -89,7 +90,7 @@ def test_everything_can_be_trained_on(scenes, tmp_path):
     everything = ("data.validate=false", "data.test=false", "~pretraining")
     config = config_of("experiment=fast", f"data.root={scenes}", *everything)
     assert "test/cc" not in train(config, tmp_path)
-    assert len(read_checkpoint(tmp_path / "model.safetensors").provenance["trained_on"]) == 10
+    assert len(as_numbers(read_checkpoint(tmp_path / "model.safetensors").provenance["trained_on"])) == 10
 
 
 def test_both_stages_run_on_two_processes(scenes, tmp_path):

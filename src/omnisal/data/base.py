@@ -15,6 +15,7 @@ from torch.utils.data import DataLoader, Dataset, DistributedSampler
 from tqdm import tqdm
 
 from omnisal.data.batch import Batch
+from omnisal.data.likeness import any_alike, as_numbers
 from omnisal.data.pictures import SPLITS, GazeSet, ViewedPicture
 from omnisal.data.splits import cross_validation
 from omnisal.errors import UserError
@@ -117,13 +118,24 @@ class GazeDataModule(LightningDataModule, ABC, Generic[Kind]):
         return splits
 
     def fingerprints(self, split: str) -> list[str]:
-        return [self.gaze_set.pictures[number].fingerprint for number in self.splits[split]]
+        """The marks by which a split's pictures are known again: each file's checksum, and each one's likeness."""
+        pictures, numbers = self.gaze_set.pictures, self.splits[split]
+        return [mark for number in numbers for mark in (pictures[number].fingerprint, *self.likeness(number))]
+
+    def likeness(self, number: int) -> list[str]:
+        """None by default: only panoramas are scored after other copies of them may have been trained on."""
+        return []
 
     def leave_out(self, split: str, fingerprints: Collection[str]) -> int:
         """Drop the pictures with these fingerprints from a split, and count them."""
-        before = self.splits[split]
-        marked = zip(before, self.fingerprints(split), strict=True)
-        self.splits[split] = [number for number, mark in marked if mark not in fingerprints]
+        before, looks = self.splits[split], as_numbers(fingerprints)
+
+        def is_known(number: int) -> bool:
+            if self.gaze_set.pictures[number].fingerprint in fingerprints:
+                return True
+            return bool(looks) and any_alike(as_numbers(self.likeness(number)), looks)
+
+        self.splits[split] = [number for number in before if not is_known(number)]
         return len(before) - len(self.splits[split])
 
     @property

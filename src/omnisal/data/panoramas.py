@@ -11,6 +11,7 @@ from torch import Tensor
 from omnisal.data.base import GazeDataModule
 from omnisal.data.batch import PanoramaBatch
 from omnisal.data.layouts import read_gaze_set
+from omnisal.data.likeness import likeness
 from omnisal.data.pictures import GazeSet, ViewedPicture
 from omnisal.data.synthetic import write_synthetic
 from omnisal.errors import UserError
@@ -72,6 +73,9 @@ class PanoramaDataModule(GazeDataModule[PanoramaBatch]):
 
     def decode(self, picture: ViewedPicture) -> Tensor:
         return read_panorama(picture.file, self.panorama_size).pixels
+
+    def likeness(self, number: int) -> list[str]:
+        return likeness(self.picture(number).pictures[0])
 
     @property
     def provenance(self) -> dict[str, Any]:

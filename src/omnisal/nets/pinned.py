@@ -14,7 +14,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from omnisal.errors import UserError, one_line
+from omnisal.errors import UserError
 
 FOLDER_VARIABLE = "OMNISAL_BACKBONES"
 FILE = "model.safetensors"
@@ -63,7 +63,7 @@ def find_weights(name: str) -> Path:
         except Exception as error:  # The hub client and its HTTP library share no base class.
             raise UserError(
                 f"the backbone {name} could not be downloaded; save {address} as DIR/{name}/{FILE} "
-                f"and set {FOLDER_VARIABLE}=DIR ({one_line(error)[:100]})"
+                f"and set {FOLDER_VARIABLE}=DIR ({type(error).__name__})"
             ) from error
     with file.open("rb") as stream:
         if hashlib.file_digest(stream, "sha256").hexdigest() != pin.sha256:
