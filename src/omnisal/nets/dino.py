@@ -1,7 +1,6 @@
 """A readout on a frozen DINOv2."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -104,9 +103,7 @@ class DinoNet(PlanarNet):
         return torch.cat([(tokens - centre) @ axes for tokens, centre, axes in blocks], -1)
 
     def features(self, images: Tensor) -> Tensor:
-        # `recall` chooses its own precision, and gives float16, which the CPU's autocast refuses to stack.
-        with torch.autocast(images.device.type, enabled=False) if self.recall else nullcontext():
-            components = (self.recall or self.encode)(images).float()
+        components = (self.recall or self.encode)(images).float()
         with torch.autocast(images.device.type, enabled=False):
             # Dropping a component's weights costs far less than dropping its values.
             kept = F.dropout(torch.ones_like(self.hidden.weight[0]), self.dropout, self.training)

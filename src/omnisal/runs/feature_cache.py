@@ -41,7 +41,8 @@ class FeatureCache:
                 with running_in(precision, images.device):
                     features.append(net.encode(image[None])[0].half())
                 self._keep(file, features[-1])
-        return torch.stack(features)
+        # The CPU's autocast refuses to stack float16.
+        return torch.stack([each.float() for each in features])
 
     def _keep(self, file: Path, features: Tensor) -> None:
         if self.stored_bytes + features.nbytes <= BUDGET_BYTES:
