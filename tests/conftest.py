@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 import sys
@@ -48,11 +49,15 @@ def command(monkeypatch, capsys):
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["omnisal", *map(str, arguments)])
         capsys.readouterr()
-        code = 0
+        code, level, handlers = 0, logging.root.level, list(logging.root.handlers)
         try:
             main()
         except SystemExit as stop:
             code = stop.code or 0
+        finally:
+            # Hydra points the root logger at this test's stdout, which later tests would find closed.
+            logging.root.setLevel(level)
+            logging.root.handlers[:] = handlers
         out, err = capsys.readouterr()
         return (1, out, f"{err}{code}\n") if isinstance(code, str) else (code, out, err)
 

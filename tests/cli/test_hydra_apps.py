@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 
 from tests.helpers import QUIET, omnisal
@@ -55,3 +57,10 @@ def test_defaults_log_to_an_offline_wandb_run(tmp_path):
     (log,) = tmp_path.glob("outputs/*/*/wandb/offline-run-*/*.wandb")
     assert b"test/cc" in log.read_bytes()
     assert b"test_resnet" in log.read_bytes()
+
+
+@pytest.mark.parametrize("flag", ["--hydra-help", "--info=searchpath"])
+def test_a_command_leaves_later_tests_the_logging_that_it_found(command, flag):
+    before = logging.root.level, list(logging.root.handlers)
+    assert command("train", flag)[0] == 0
+    assert (logging.root.level, logging.root.handlers) == before
