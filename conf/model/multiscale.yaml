@@ -14,6 +14,7 @@ finish:
   blur: [2.5, 6.0, 20.0]
   latitude_bands: 18
   offset: true
+  stretch: true
 
 data:
   # The task cuts the views itself, after posing the picture.

@@ -71,7 +71,7 @@ def faint_readout():
 def dino():
     net = DinoNet("untrained", [0, 1], 8, 8)
     net.axes.normal_()
-    finish = SphereFinish([3.0, 10.0], 6, offset=True)
+    finish = SphereFinish([3.0, 10.0], 6, offset=True, stretch=True)
     for parameter in finish.parameters():
         parameter.data.normal_(0, 0.05)
     return Multiscale(net, [Strip(28, [28, 42], 2), Strip(56, [30, 42], 4)], finish, **SIZES)

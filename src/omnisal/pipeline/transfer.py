@@ -84,6 +84,6 @@ def _parts_alike(own: dict[str, Any], other: dict[str, Any]) -> list[str]:
     return [name for name, holds in alike.items() if holds]
 
 
-def _learnt_in(finish: dict[str, Any]) -> tuple[int, int, bool]:
+def _learnt_in(finish: dict[str, Any]) -> tuple[int, int, bool, bool]:
     blurs = len(finish["blur"]) if isinstance(finish["blur"], list) else 1
-    return finish["latitude_bands"], blurs, finish.get("offset", False)
+    return finish["latitude_bands"], blurs, finish.get("offset", False), finish.get("stretch", False)

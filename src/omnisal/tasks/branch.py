@@ -41,8 +41,8 @@ class BranchTask(TrainingTask):
         super().__init__(pipeline, loss, optim, adversary)
         if supervise == "views" and pipeline.finish.learns:
             raise ValueError(
-                "supervise must not be 'views' with finish.latitude_bands, finish.offset or several blurs, "
-                "which are learnt on the merged map"
+                "supervise must not be 'views' with finish.latitude_bands, finish.offset, finish.stretch "
+                "or several blurs, which are learnt on the merged map"
             )
         self.view_sets = [views] if isinstance(views, Views) else list(views)
         self.supervise = supervise
