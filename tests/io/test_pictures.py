@@ -181,3 +181,10 @@ def test_pillows_own_limit_does_not_apply_and_is_restored(tmp_path, monkeypatch,
 def test_bad_arrays_are_refused(array):
     with pytest.raises(UserError, match="the picture"):
         read_panorama(array, SIZE)
+
+
+@pytest.mark.parametrize("size", [(32, 64), (33, 66), (47, 94), (63, 126), (60, 40), (90, 100)])
+def test_resizing_agrees_with_pillow_whichever_library_does_it(size):
+    noise = np.random.default_rng(0).integers(0, 256, (64, 128, 3), np.uint8)
+    expected = np.array(Image.fromarray(noise).resize(size[::-1], Image.Resampling.BILINEAR), int)
+    assert np.abs(read_flat(noise, size).permute(1, 2, 0).numpy() - expected).max() <= 1
