@@ -184,7 +184,8 @@ def test_bad_arrays_are_refused(array):
 
 
 @pytest.mark.parametrize("size", [(32, 64), (33, 66), (47, 94), (63, 126), (60, 40), (90, 100)])
-def test_resizing_agrees_with_pillow_whichever_library_does_it(size):
+def test_resizing_is_exactly_pillows(size):
+    """Users of an export resize with Pillow, and one level of rounding can move a map by more than 0.02."""
     noise = np.random.default_rng(0).integers(0, 256, (64, 128, 3), np.uint8)
     expected = np.array(Image.fromarray(noise).resize(size[::-1], Image.Resampling.BILINEAR), int)
-    assert np.abs(read_flat(noise, size).permute(1, 2, 0).numpy() - expected).max() <= 1
+    assert np.abs(read_flat(noise, size).permute(1, 2, 0).numpy() - expected).max() == 0

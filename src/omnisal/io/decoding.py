@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 from torch import Tensor
@@ -75,7 +74,7 @@ class Picture:
         # A drafted JPEG ends in a part of a pixel, which the box leaves out.
         drafted = image.draft("RGB", wanted) if self.may_draft else None
         profile = image.info.get("icc_profile")
-        image = _resized(_eight_bits(image), wanted, drafted[1] if drafted else (0, 0, *image.size))
+        image = _eight_bits(image).resize(wanted, Image.Resampling.BILINEAR, drafted[1] if drafted else None, 3)
         if self.orientation in TURNS:
             image = image.transpose(TURNS[self.orientation])
         opacity = None
@@ -185,16 +184,6 @@ def _eight_bits(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         return image.convert("RGBA")
     return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
-
-
-def _resized(image: Image.Image, wanted: tuple[int, int], box: tuple[float, float, float, float]) -> Image.Image:
-    """torch has Pillow's filter at four times the speed, but knows neither boxes nor transparency, and needs a copy."""
-    nearly_there = wanted[0] < image.width <= 2 * wanted[0] and image.height <= 2 * wanted[1]
-    if not (nearly_there and image.mode == "RGB" and box[2:] == image.size):
-        return image.resize(wanted, Image.Resampling.BILINEAR, box, 3)
-    pixels = torch.from_numpy(np.array(image))[None].permute(0, 3, 1, 2)
-    shrunk = F.interpolate(pixels, wanted[::-1], mode="bilinear", antialias=True)
-    return Image.fromarray(shrunk[0].permute(1, 2, 0).numpy())
 
 
 def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
