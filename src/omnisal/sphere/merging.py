@@ -40,7 +40,7 @@ def merge_views(crops: Iterator[Tensor], cameras: Cameras, size: Size, kept: Geo
         # The copy pays for itself: it brings the crop into the processor's cache in order.
         planes = crop.flatten(0, 1)[None].to(dtype, copy=True, memory_format=torch.contiguous_format)
         for patch in kept.get(footprints.job, view, partial(footprints.patches, view), streamed):
-            values = F.grid_sample(planes, patch.grid[None].to(dtype), align_corners=False)[0]
+            values = _read(planes, patch.grid.to(dtype))
             if is_recorded(values):
                 # A graph would copy the whole panorama for each change to a slice.
                 values = (values * patch.shares).flatten(1)
@@ -48,6 +48,15 @@ def merge_views(crops: Iterator[Tensor], cameras: Cameras, size: Size, kept: Geo
             else:
                 merged.view(-1, *size)[:, *patch.box].addcmul_(values, patch.shares)
     return restore_dtype(merged.view(*first.shape[:2], *size), first.dtype)
+
+
+def _read(planes: Tensor, grid: Tensor) -> Tensor:
+    """(1, C, H, W) at (h, w, 2) coordinates, giving (C, h, w)."""
+    if is_recorded(planes):
+        return F.grid_sample(planes, grid[None], align_corners=False)[0]
+    # A CPU's threads share out only a batch, so each row poses as one. A graph would hold a gradient for each.
+    rows = F.grid_sample(planes.expand(len(grid), -1, -1, -1), grid[:, None], align_corners=False)
+    return rows[:, :, 0].transpose(0, 1)
 
 
 def _suits_sparse(crop: Tensor, cameras: Cameras, size: Size, streamed: bool) -> bool:
