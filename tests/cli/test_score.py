@@ -328,3 +328,23 @@ def test_undershoot_is_scored_as_zero_with_a_note(scored, maps):
     np.save(maps / "P2.npy", values)
     result = scored()
     assert (result["images"], list(result["notes"].values())) == (expected, [[STEMS[2]]])
+
+
+def test_a_run_that_scores_nothing_keeps_the_earlier_report(scored, command, data, tmp_path):
+    out, broken = tmp_path / "out", tmp_path / "broken"
+    scored("--out", out)
+    before = {file: file.read_bytes() for file in out.rglob("*.*")}
+    broken.mkdir()
+    (broken / f"{STEMS[2]}.npy").write_bytes(b"no map")
+    assert command("score", broken, "--data", data, "--out", out)[0] == 1
+    assert {file: file.read_bytes() for file in out.rglob("*.*")} == before
+
+
+def test_notes_in_the_sheet_are_not_overwritten(scored, refusal, tmp_path):
+    sheet = tmp_path / "out/scores.csv"
+    scored("--out", sheet.parent)
+    sheet.write_bytes(sheet.read_bytes().replace(b"\n", b"\r\n"))  # As 0.1.0 wrote it.
+    scored("--out", sheet.parent)
+    sheet.write_bytes(sheet.read_bytes() + b"my notes\n")
+    assert "scores.csv" in refusal("--out", sheet.parent)
+    assert sheet.read_bytes().endswith(b"my notes\n")

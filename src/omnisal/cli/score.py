@@ -72,7 +72,7 @@ def run(options: argparse.Namespace) -> None:
     result = {"gaze": options.gaze, "eyes": options.eyes}
     comparisons = Comparisons(options.out) if options.out else None
     result |= score_folder(options.predictions, scorer, split, options.against, options.baselines, comparisons)
-    if comparisons:
+    if comparisons and result["images"]:
         report.write_scores(comparisons, result)
     if options.json:
         print(json.dumps(result, indent=2, allow_nan=False))

@@ -14,7 +14,11 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """A missing number is an empty cell. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    write_text(path, "".join(map(_line, (columns, *rows))))
+    write_text(path, as_csv(columns, rows))
+
+
+def as_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    return "".join(map(_line, (columns, *rows)))
 
 
 def _line(row: Sequence[Any]) -> str:

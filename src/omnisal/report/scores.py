@@ -1,13 +1,14 @@
 """The result of `omnisal score` as text, as a spreadsheet and as a page."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from omnisal.errors import UserError
-from omnisal.io.files import write_json
-from omnisal.io.sheets import write_csv
+from omnisal.io.files import write_json, write_text
+from omnisal.io.sheets import as_csv
 from omnisal.measures import sign_of
 from omnisal.report.comparison import Comparisons
 from omnisal.report.pages import INDEX, Fact, Order, write_page, written_by
@@ -101,7 +102,17 @@ def check_output(out: Path) -> None:
         for file in (index, out / JSON, out / CSV):
             if file.exists():
                 raise UserError(f"{file}: not written by {GENERATOR}, and would be overwritten; choose another folder")
+    if (out / CSV).exists() and not _sheet_is_unedited(out):
+        raise UserError(f"{out / CSV}: no longer matches {JSON}, and would be overwritten; rename or delete it")
     out.mkdir(parents=True, exist_ok=True)
+
+
+def _sheet_is_unedited(out: Path) -> bool:
+    try:
+        written = _sheet(json.loads((out / JSON).read_bytes()))
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return False
+    return (out / CSV).read_bytes().splitlines() == written.encode(errors="backslashreplace").splitlines()
 
 
 def write_scores(comparisons: Comparisons, result: Result) -> None:
@@ -121,7 +132,7 @@ def write_scores(comparisons: Comparisons, result: Result) -> None:
         failures=failures(result),
     )
     write_json(out / JSON, result)
-    _write_sheet(out / CSV, result)
+    write_text(out / CSV, _sheet(result))
 
 
 def write_scores_page(
@@ -168,7 +179,7 @@ def write_scores_page(
     comparisons.remove_unused()
 
 
-def _write_sheet(path: Path, result: Result) -> None:
+def _sheet(result: Result) -> str:
     parts = {"": result} | {f"{key}_": result[key] for key in PARTS if result[key]}
     columns = [(prefix, name) for prefix in parts for name in result["mean"]]
     context = ["protocol", "data", "split", "sigma"]
@@ -176,4 +187,4 @@ def _write_sheet(path: Path, result: Result) -> None:
     for label in result["images"]:
         scores = (parts[prefix]["images"].get(label, {}).get(name) for prefix, name in columns)
         rows.append([label, *scores, *(result[key] for key in context)])
-    write_csv(path, ["image", *(prefix + name for prefix, name in columns), *context], rows)
+    return as_csv(["image", *(prefix + name for prefix, name in columns), *context], rows)
