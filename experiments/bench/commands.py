@@ -9,8 +9,16 @@ from PIL import Image
 from experiments.bench.inputs import write_photo
 from experiments.bench.table import LINEAR, Check, Line, Row, cost
 from experiments.bench.timing import Options, Timing, Work, measure, measure_python
+from omnisal.report.gallery import HIGHLIGHTS, SCENE, THUMBNAIL
+from omnisal.report.overlay import OVERLAY
 
-OUTPUTS = (".npy", ".png", ".overlay.jpg")
+OUTPUTS = (".npy", ".png", OVERLAY, SCENE, HIGHLIGHTS, THUMBNAIL)
+IMPORTS = {
+    "importing torch and timm": "import torch, timm",
+    "the same without garbage collection, as the command does": (
+        "from omnisal.cli.allocator import lasting_objects\nwith lasting_objects(): import torch, timm"
+    ),
+}
 
 
 def _predict(options: Options, photo: Path, count: int) -> Timing:
@@ -65,19 +73,20 @@ def start_help(options: Options) -> Iterator[Line]:
 
 
 def start_predict(options: Options) -> Iterator[Line]:
-    imports = measure_python(options, "-c", "import torch, timm", runs=2)
     with tempfile.TemporaryDirectory() as folder:
         photo = write_photo(Path(folder, "photo.jpg"))
         ours = min((_predict(options, photo, 1) for _ in range(2)), key=lambda timing: timing.first)
-    more = ours.first - imports.warm
-    yield Line(
-        "`omnisal predict` on one JPEG of 5376×2688",
-        cost(ours.first, ours.peak),
-        f"importing torch and timm: {cost(imports.warm, imports.peak)}",
-        f"{more:+.2f} s",
-        Check("≤ +1 s", more <= 1),
-        ours.output,
-    )
+    for label, code in IMPORTS.items():
+        imports = measure_python(options, "-c", code, runs=2)
+        more = ours.first - imports.warm
+        yield Line(
+            "`omnisal predict` on one JPEG of 5376×2688",
+            cost(ours.first, ours.peak),
+            f"{label}: {cost(imports.warm, imports.peak)}",
+            f"{more:+.2f} s",
+            Check("≤ +1 s", more <= 1),
+            ours.output,
+        )
 
 
 ROWS: dict[str, Row] = {"predict/many": many_pictures, "start/help": start_help, "start/predict": start_predict}

@@ -14,8 +14,8 @@ from experiments.bench.table import Line, Row, cost, growth, not_measured, race,
 from experiments.bench.timing import Options, Timing, Work, measure
 from omnisal.sphere import Viewports
 
-# As a share of the values' range. A wrong axis or sign costs about 0.2.
-TOLERANCE = 0.03
+# As shares of the values' range. A wrong axis or sign costs about 0.2. Half a pixel of the smallest crops costs 0.02.
+CUT_TOLERANCE, MERGE_TOLERANCE = 0.005, 0.03
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def cutting(job: Job, options: Options) -> Iterator[Line]:
         fastest = partial(min, key=partial(Timing.seconds, first=first))
         modes = {"plain": fastest(plain), "antialiased": fastest(filtered)}
         outputs = within(
-            TOLERANCE, plain[0].output, [each.output for each in (*plain, *filtered, *rivals.values())], 255
+            CUT_TOLERANCE, plain[0].output, [each.output for each in (*plain, *filtered, *rivals.values())], 255
         )
         line = race(work, fastest(modes.values()), rivals, least, outputs, first)
         line.ours = "; ".join(f"{mode}: {cost(each.seconds(first), each.peak)}" for mode, each in modes.items())
@@ -112,7 +112,7 @@ def merging(job: Job, options: Options) -> Iterator[Line]:
         yield not_measured(work, peers.MISSING)
         return
     ours, theirs = measure(_merge, options, job), measure(_merge_by_equilib, options, job)
-    outputs = within(TOLERANCE, ours.output, [theirs.output], 255)
+    outputs = within(MERGE_TOLERANCE, ours.output, [theirs.output], 255)
     yield race(work, ours, {"equilib": theirs}, 20, outputs)
     yield race(work, ours, {"equilib": theirs}, None, outputs, first=True)
 

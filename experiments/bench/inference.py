@@ -19,7 +19,6 @@ from omnisal.nets.precision import Precision, has_native_bfloat16, running_in
 from omnisal.nets.salgan import SalGAN
 from omnisal.nets.two_scale import TwoScaleNet
 from omnisal.pipeline.branch import Branch
-from omnisal.pipeline.description import SHIPPED
 from omnisal.pipeline.fusion import Fusion
 from omnisal.pipeline.predictor import Predictor
 from omnisal.sphere import Viewports, cube, direction_grid, to_density
@@ -91,23 +90,26 @@ def paper(name: str, options: Options) -> Iterator[Line]:
         yield race(work, ours, peers, None, outputs, first=True)
 
 
-def _from_file(options: Options, model: str, file: Path) -> Work:
-    predictor = cache(partial(omnisal.load, model, options.device))
+def _from_file(options: Options, model: str, file: Path, precision: Precision = "auto") -> Work:
+    predictor = cache(partial(omnisal.load, model, options.device, precision=precision))
     return Work(lambda: predictor().predict(file), lambda _: None)
 
 
 def shipped(model: str, target: float, options: Options) -> Iterator[Line]:
     work = f"`{model}` from a 5376×2688 JPEG to its map"
-    if not (SHIPPED / f"{model}.safetensors").exists():
-        yield not_measured(work, "no such model is shipped")
-        return
     with tempfile.TemporaryDirectory() as folder:
-        ours = measure(_from_file, options, model, write_photo(Path(folder, "photo.jpg")))
+        photo = write_photo(Path(folder, "photo.jpg"))
+        ours = measure(_from_file, options, model, photo)
+        unrounded = measure(_from_file, options, model, photo, "float32") if model == "best" else None
     few, timed = measure(_one_at_a_time, options, "densesal"), len(_views(options, "densesal"))
     seconds = few.warm * YAMANAKA_PASSES / timed
-    peers = {f"{YAMANAKA_PASSES} DenseNet-161 passes, scaled from {timed}": Timing(seconds, seconds, few.peak)}
+    peers = {
+        f"{YAMANAKA_PASSES} DenseNet-161 passes in float32, scaled from {timed}": Timing(seconds, seconds, few.peak)
+    }
     yield race(work, ours, peers, target, None)
     yield race(f"{work}, with loading", ours, peers, None, None, first=True)
+    if unrounded:
+        yield race(f"{work}, in float32", unrounded, peers, target, None)
 
 
 def latency(options: Options) -> Iterator[Line]:
