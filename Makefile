@@ -11,6 +11,8 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	@# Otherwise a script beside a clone named omnisal would import that folder, not the package.
+	echo "$$PWD/src" > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/omnisal-src.pth"
 	touch $@
 
 # Only the command line sets IMAGE, which reaches the shell as a variable, so any file name stays text.

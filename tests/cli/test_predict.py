@@ -263,3 +263,14 @@ def test_the_demo_takes_its_picture_from_the_command_line_only(given):
 def test_help_loads_no_torch():
     program = "import sys, omnisal.cli.main as main; main.make_parser().format_help(); print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+def test_the_page_names_a_failure_without_its_folder(command, picture, tmp_path):
+    broken = tmp_path / "private/broken.jpg"
+    broken.parent.mkdir()
+    broken.write_text("no picture")
+    error = command("predict", picture, broken, "--out", tmp_path / "out", "--size", "8x16")[2]
+    page = (tmp_path / "out/index.html").read_text(encoding="utf-8")
+    assert str(broken) in error
+    assert "broken.jpg: not a picture" in page
+    assert "private" not in page

@@ -2,7 +2,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from omnisal.vr import View, find_hotspots, opening_view, thumbnail, tile_shares
 from tests.helpers import camera, degrees_between, sphere_rays, unit_vectors, view_rays
@@ -185,3 +185,21 @@ def test_bad_arguments_are_named(function, name, values):
     for value in values:
         with pytest.raises(ValueError, match=f"^{name} "):
             function(np.ones((4, 8)), **{name: value})
+
+
+@pytest.mark.parametrize("kind", ["upside down", "CMYK", "P"])
+def test_a_thumbnail_reads_an_image_as_predict_does(kind):
+    pixels = np.zeros((64, 128, 3), np.uint8)
+    pixels[:32, 64:, 0] = 255
+    image = Image.fromarray(pixels)
+    if kind == "upside down":
+        image = image.rotate(180)
+        image.getexif()[ExifTags.Base.Orientation] = 3
+    else:
+        image = image.convert(kind)
+    assert (thumbnail(image, View(90, 45, (30, 30), 0), 8) == [255, 0, 0]).all()
+
+
+def test_a_thumbnail_refuses_an_array_that_is_not_the_whole_sphere():
+    with pytest.raises(ValueError, match=r"^picture must be H×2H"):
+        thumbnail(np.zeros((15, 45, 3), np.uint8), View(0, 0, (60, 90), 0))

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 from torch import Tensor
 
 from omnisal.io.files import atomic
+from omnisal.report.overlay import as_picture
 
 COLUMNS = 4
 MARGIN, CAPTION = 6, 20
@@ -42,7 +43,7 @@ def write_contact_sheet(path: Path, tiles: Sequence[Tile]) -> None:
 def _draw(tile: Tile, cell_width: int) -> Image.Image:
     height, width = tile.pixels.shape[1:]
     image = Image.new("RGB", (cell_width, height + CAPTION), PAPER)
-    image.paste(Image.fromarray(tile.pixels.permute(1, 2, 0).numpy()))
+    image.paste(as_picture(tile.pixels))
     pen = ImageDraw.Draw(image)
     shown = np.random.default_rng(0).permutation(tile.positions.numpy())[:MOST_DOTS]
     for x, y in shown * (width, height):

@@ -1,6 +1,7 @@
 """Plots, drawn without a screen."""
 
 import math
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +27,8 @@ def panels(path: Path, title: str, count: int, columns: int, size: tuple[float, 
         figure = Figure((max(6, columns * size[0]), rows * size[1] + 0.4), layout="constrained")
         figure.suptitle(title, wrap=True)
         yield [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
-        with atomic(path) as temporary:
+        with atomic(path) as temporary, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
             figure.savefig(temporary, dpi=90)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
@@ -49,8 +50,9 @@ def predict_files(
     highlights = highlights or Highlights()
     failures: list[str] = []
 
-    def fail(message: str) -> None:
-        failures.append(message)
+    def fail(path: Path, message: str) -> None:
+        # The page is handed on, so it names no folders.
+        failures.append(path.name + message.removeprefix(str(path)) if message.startswith(str(path)) else message)
         on_failure(message)
 
     def map_files(stem: str) -> dict[str, Callable[[Path, Map], None]]:
@@ -104,7 +106,7 @@ def predict_files(
             write_json(staging / (stem + HIGHLIGHTS), source | highlights.as_json(saliency, found, stem + THUMBNAIL))
             (staging / (stem + SCENE)).write_bytes(as_script(picture, [found]))
             if found.opening:
-                view = thumbnail(picture, found.opening, round(THUMBNAIL_SHARE * picture.height))
+                view = thumbnail(np.asarray(picture), found.opening, round(THUMBNAIL_SHARE * picture.height))
                 (staging / (stem + THUMBNAIL)).write_bytes(as_jpeg(Image.fromarray(view)))
         return entry
 
@@ -115,9 +117,9 @@ def predict_files(
         try:
             entry = outcome.result()
         except UserError as error:
-            fail(str(error))
+            fail(file, str(error))
         except OSError as error:
-            fail(f"{file}: its outputs cannot be written to {out} ({error.strerror or error})")
+            fail(file, f"{file}: its outputs cannot be written ({error.strerror or error})")
         else:
             entries[entry.stem] = entry
         progress.update()
@@ -146,17 +148,17 @@ def _notes(panorama: Panorama) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def _find_pictures(inputs: Iterable[Path], fail: Callable[[str], None]) -> list[Path]:
+def _find_pictures(inputs: Iterable[Path], fail: Callable[[Path, str], None]) -> list[Path]:
     """The files named and the pictures directly in the folders named, each once."""
     found: dict[Path, Path] = {}
     for path in inputs:
         try:
             files = _pictures_in(path) if path.is_dir() else [path]
         except OSError as error:
-            fail(f"{path}: cannot be read ({error.strerror})")
+            fail(path, f"{path}: cannot be read ({error.strerror})")
             continue
         if not files:
-            fail(f"{path}: no pictures in this folder ({', '.join(sorted(SUFFIXES))})")
+            fail(path, f"{path}: no pictures in this folder ({', '.join(sorted(SUFFIXES))})")
         for file in files:
             found.setdefault(located(file), file)
     return list(found.values())

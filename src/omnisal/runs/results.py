@@ -119,9 +119,11 @@ def truth_of(provenance: dict[str, Any]) -> str:
 
 
 def method(folder: Path) -> str:
-    """What a run's scores depend on, besides the model."""
+    """What a run's scores depend on."""
     made = read_provenance(folder)
-    return f"{made['data']} data, {made['scale']} scale, {made['protocol']} protocol, {truth_of(made)}"
+    scoring = f"{made['data']} data, {made['scale']} scale, {made['protocol']} protocol, {truth_of(made)}"
+    trained_at = made.get("model", {}).get("scale")
+    return scoring + ", at {}×{}".format(*made["map_size"]) + f"; trained at {trained_at} scale" * bool(trained_at)
 
 
 def print_summary(summary: Summary, folder: Path) -> None:

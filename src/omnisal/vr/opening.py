@@ -10,6 +10,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from omnisal.io.pictures import LARGEST, read_panorama
 from omnisal.sphere import Viewports
 from omnisal.vr.search import (
     CELL_RADIANS,
@@ -64,9 +65,14 @@ def opening_view(saliency: ArrayLike, fov: float | Sequence[float] = DEFAULT_FOV
 
 def thumbnail(picture: ArrayLike | Image.Image, view: View, side: int = THUMBNAIL_SIDE) -> NDArray[np.uint8]:
     """What the view shows of an H×2H×3 uint8 panorama or a PIL image, with a longer side of `side` pixels."""
+    if isinstance(picture, Image.Image):
+        # As `predict` reads it, so that the view's direction means the same.
+        height = min(max(2, max(picture.size) // 2), LARGEST[0])
+        picture = read_panorama(picture, (height, 2 * height)).pixels.permute(1, 2, 0)
     pixels = np.asarray(picture)
-    if pixels.ndim != 3 or pixels.dtype != np.uint8 or not 0 < pixels.shape[2] <= 4 or not pixels.size:
-        raise ValueError(f"picture must be H×W×3 uint8, not {pixels.dtype} {pixels.shape}")
+    is_picture = pixels.ndim == 3 and pixels.dtype == np.uint8 and pixels.size and pixels.shape[2] <= 4
+    if not (is_picture and math.isclose(pixels.shape[1], 2 * len(pixels), rel_tol=0.02)):
+        raise ValueError(f"picture must be H×2H×3 uint8, not {pixels.dtype} {pixels.shape}")
     if not 1 <= side <= LONGEST_SIDE:
         raise ValueError(f"side must be from 1 to {LONGEST_SIDE} pixels, not {side}")
     extents = [math.tan(math.radians(angle / 2)) for angle in view.fov]
