@@ -9,14 +9,14 @@ defaults:
 views:
   scales:
     - {height: "${scaled:32,320,320}", size: "${scaled:[32,96],[320,768],[320,768]}", count: 1}
-    - {height: "${scaled:64,768,768}", size: "${scaled:[32,160],[256,1664],[256,1664]}", count: 1}
+    - {height: "${scaled:64,672,672}", size: "${scaled:[32,160],[224,1472],[224,1472]}", count: 1}
 net:
   levels: ${scaled:null,[3,4],[3,4]}
   frozen: ${scaled:false,[conv_stem,bn1,blocks.0,blocks.1,blocks.2],[conv_stem,bn1,blocks.0,blocks.1,blocks.2]}
   dropout: 0.1
   unbounded: true
 pipeline:
-  panorama_height: ${scaled:64,768,768}
+  panorama_height: ${scaled:64,672,672}
 model:
   colour: 0.3
 optim:

@@ -9,6 +9,7 @@ defaults:
 
 model:
   _target_: omnisal.tasks.pretrain.PretrainTask
+  enlarge: 2
 pipeline:
   _target_: omnisal.pipeline.flat.FlatModel
 select: last

@@ -126,3 +126,17 @@ def test_loading_a_model_offline_gives_the_whole_advice(monkeypatch, tmp_path):
     write_safetensors(tmp_path / "model.safetensors", Checkpoint(description, {}))
     with pytest.raises(UserError, match=r"^the backbone .* and set OMNISAL_BACKBONES=DIR"):
         omnisal.load(tmp_path)
+
+
+def test_training_takes_one_member_at_a_time_and_prediction_their_mean():
+    net, batch = DinoNet("untrained", [0, 1], components=4, width=8, members=3), pictures(2)
+    net.calibrate([pictures()])
+    by_member = {}
+    for _ in range(30):
+        net.zero_grad()
+        features = net.features(batch)
+        features.sum().backward()
+        (member,) = net.hidden.weight.grad.view(3, -1).any(1).nonzero()[:, 0].tolist()
+        by_member[member] = features
+    assert len(by_member) == 3
+    torch.testing.assert_close(net.eval().features(batch), sum(by_member.values()) / 3)

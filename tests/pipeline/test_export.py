@@ -69,7 +69,7 @@ def faint_readout():
 
 
 def dino():
-    net = DinoNet("untrained", [0, 1], 8, 8)
+    net = DinoNet("untrained", [0, 1], 8, 8, members=2)
     net.axes.normal_()
     finish = SphereFinish([3.0, 10.0], 6, offset=True, stretch=True)
     for parameter in finish.parameters():

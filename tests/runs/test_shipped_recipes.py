@@ -8,7 +8,9 @@ import torch
 
 from omnisal.data.likeness import as_numbers
 from omnisal.errors import UserError
-from omnisal.io.checkpoints import read_checkpoint
+from omnisal.io.checkpoints import Checkpoint, read_checkpoint
+from omnisal.pipeline.description import describe, rebuild
+from omnisal.pipeline.transfer import start_from
 from omnisal.runs.assemble import assemble
 from omnisal.runs.train import train
 from tests.helpers import QUIET, config_of, omnisal
@@ -98,3 +100,12 @@ def test_both_stages_run_on_two_processes(scenes, tmp_path):
     result = omnisal("train", "experiment=best", *QUIET, *options)
     assert result.returncode == 0, result.stderr
     assert json.loads((tmp_path / "metrics.json").read_text())["test/cc"] > 0.3
+
+
+def test_a_net_stored_without_a_count_of_members_has_one(scenes):
+    pipeline = assemble(config_of("experiment=best", "net.members=1", f"data.root={scenes}"))[0].pipeline
+    stored = Checkpoint(describe(pipeline), {name: each + 1 for name, each in pipeline.state_dict().items()})
+    del stored.description["net"]["members"]
+    start_from(pipeline, [stored])
+    torch.testing.assert_close(pipeline.state_dict(), stored.weights)
+    assert rebuild(stored.description).net.members == 1

@@ -169,3 +169,9 @@ def test_the_paper_scale_networks_take_a_training_step(scenes, overrides, weight
     fit(task, data, limit_train_batches=2 if task.adversary else 1)
     assert last.isfinite().all()
     assert not torch.equal(last, before)
+
+
+def test_pretraining_enlarges_its_maps_by_their_logarithms():
+    task, data = assemble(config_of("experiment=pretrain", "+model.enlarge=2", "data.synthetic_scenes=3"))
+    task.pipeline.forward = lambda pictures: torch.tensor([[[1.0, 16.0]]])
+    assert task.supervised(one_batch(data))[0].maps[0].tolist() == [pytest.approx([1, 2, 8, 16])] * 2

@@ -6,5 +6,5 @@ defaults:
 
 start_from: ${scaled:null,best,best}
 optim:
-  lr: 3.0e-4
+  lr: 2.0e-4
 select: cc

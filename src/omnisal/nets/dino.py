@@ -28,6 +28,7 @@ class DinoNet(PlanarNet):
         components: how many principal components of each to keep.
         width: the readout's hidden channels.
         dropout: the share of components, and of hidden values, that training drops.
+        members: how many readouts to average. Each pass in training takes one, so allow as many times the epochs.
     """
 
     centres: Tensor
@@ -36,7 +37,13 @@ class DinoNet(PlanarNet):
     std: Tensor
 
     def __init__(
-        self, backbone: str, blocks: Sequence[int], components: int = 256, width: int = 128, dropout: float = 0.0
+        self,
+        backbone: str,
+        blocks: Sequence[int],
+        components: int = 256,
+        width: int = 128,
+        dropout: float = 0.0,
+        members: int = 1,
     ) -> None:
         super().__init__()
         if backbone not in PINS:
@@ -44,28 +51,29 @@ class DinoNet(PlanarNet):
         pin = PINS[backbone]
         if not blocks or list(blocks) != sorted(set(blocks) & set(range(pin.blocks))):
             raise ValueError(f"blocks must rise from at least 0 to at most {pin.blocks - 1}, not {list(blocks)}")
-        for name, count, most in (("components", components, pin.channels), ("width", width, 4096)):
+        limits = ("components", components, pin.channels), ("width", width, 4096), ("members", members, 16)
+        for name, count, most in limits:
             if not 1 <= count <= most:
                 raise ValueError(f"{name} must be 1 to {most}, not {count}")
         if not 0 <= dropout < 1:
             raise ValueError(f"dropout must be at least 0 and below 1, not {dropout}")
         self.backbone, self.blocks, self.dropout = backbone, list(blocks), dropout
-        self.feature_channels = FEATURES
+        self.feature_channels, self.width, self.members = FEATURES, width, members
         # Now, so that a backbone that cannot be had stops the work before it begins.
         pinned_backbone(backbone, torch.device("cpu"))
         self.register_buffer("centres", torch.zeros(len(blocks), pin.channels))
         self.register_buffer("axes", torch.zeros(len(blocks), pin.channels, components))
         self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN).view(3, 1, 1), persistent=False)
         self.register_buffer("std", torch.tensor(IMAGENET_DEFAULT_STD).view(3, 1, 1), persistent=False)
-        self.hidden = nn.Linear(len(blocks) * components, width)
-        self.mix = nn.Sequential(nn.GELU(), nn.Dropout(dropout), nn.Linear(width, FEATURES))
+        self.hidden = nn.Linear(len(blocks) * components, members * width)
+        self.mix = nn.Sequential(nn.GELU(), nn.Dropout(dropout), nn.Linear(members * width, FEATURES))
         self.logit = nn.Conv2d(FEATURES, 1, 1, bias=False)
         self.recall: Callable[[Tensor], Tensor] | None = None
         """Stands in for `encode`, so that a run can keep its results."""
 
     @property
     def settings(self) -> dict[str, Any]:
-        sizes = {"components": self.axes.shape[-1], "width": self.hidden.out_features}
+        sizes = {"components": self.axes.shape[-1], "width": self.width, "members": self.members}
         return {"backbone": self.backbone, "blocks": self.blocks, **sizes, "dropout": self.dropout}
 
     @torch.no_grad()
@@ -105,9 +113,13 @@ class DinoNet(PlanarNet):
     def features(self, images: Tensor) -> Tensor:
         components = (self.recall or self.encode)(images).float()
         with torch.autocast(images.device.type, enabled=False):
+            first = self.width * int(torch.randint(self.members, ())) if self.training else 0
+            units = slice(first, first + self.width) if self.training else slice(None)
             # Dropping a component's weights costs far less than dropping its values.
             kept = F.dropout(torch.ones_like(self.hidden.weight[0]), self.dropout, self.training)
-            return self.mix(F.linear(components, self.hidden.weight * kept, self.hidden.bias)).movedim(-1, 1)
+            hidden = self.mix[:-1](F.linear(components, self.hidden.weight[units] * kept, self.hidden.bias[units]))
+            weights = self.mix[-1].weight[:, units] * (self.width / hidden.shape[-1])
+            return F.linear(hidden, weights, self.mix[-1].bias).movedim(-1, 1)
 
     def head(self, features: Tensor) -> Tensor:
         with torch.autocast(features.device.type, enabled=False):

@@ -12,6 +12,8 @@ from omnisal.pipeline.description import describe
 
 # These change how a net trains, not what its weights mean.
 TRAINING_SETTINGS = {"dropout", "frozen", "frozen_stride"}
+# What a stored net means by lacking a setting. A switch that it lacks is off.
+UNSTORED = {"members": 1}
 
 
 @dataclass
@@ -61,8 +63,7 @@ def _angles(description: dict[str, Any]) -> list[float | None]:
 
 def _check_net(own: dict[str, Any], other: dict[str, Any]) -> None:
     for key in ("kind", *sorted(own.keys() - TRAINING_SETTINGS)):
-        # A switch that an earlier release did not have is off.
-        if own[key] != other.get(key, False):
+        if own[key] != (UNSTORED | other).get(key, False):
             raise UserError(f"start_from holds another net: its {key} is {other.get(key)}, but net's is {own[key]}")
 
 

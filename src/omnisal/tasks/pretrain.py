@@ -14,6 +14,7 @@ from omnisal.metrics.comparison import Comparison, Sphere
 from omnisal.metrics.inputs import Fixations
 from omnisal.metrics.weighted import Weighted
 from omnisal.pipeline.flat import FlatModel
+from omnisal.pipeline.multiscale import FLOOR
 from omnisal.sphere import count_points
 from omnisal.sphere.area import size_of
 from omnisal.tasks.adversary import Adversary
@@ -22,12 +23,20 @@ from omnisal.tasks.training import Supervised, TrainingTask
 
 
 class PretrainTask(TrainingTask):
-    """Scores are the `sphere` protocol's formulas with every pixel weighted alike."""
+    """Scores are the `sphere` protocol's formulas with every pixel weighted alike.
+
+    `enlarge` takes the loss on maps of that many times the net's resolution, interpolated as `Multiscale` merges.
+    """
 
     pipeline: FlatModel
 
-    def __init__(self, pipeline: FlatModel, loss: Loss, optim: Optim, adversary: Adversary | None = None) -> None:
+    def __init__(
+        self, pipeline: FlatModel, loss: Loss, optim: Optim, adversary: Adversary | None = None, enlarge: int = 1
+    ) -> None:
         super().__init__(pipeline, loss, optim, adversary)
+        if not 1 <= enlarge <= 32:
+            raise ValueError(f"enlarge must be 1 to 32, not {enlarge}")
+        self.enlarge = enlarge
 
     def use_protocol(self, protocol: str) -> None:
         super().use_protocol("flat")
@@ -42,7 +51,11 @@ class PretrainTask(TrainingTask):
         yield batch.pictures
 
     def supervised(self, batch: Batch) -> list[Supervised]:
-        return [Supervised(self.pipeline(batch.pictures), batch.pictures, batch.truth)]
+        maps = self.pipeline(batch.pictures)
+        if self.enlarge > 1:
+            logs = maps[:, None].float().clamp_min(FLOOR).log()
+            maps = F.interpolate(logs, scale_factor=self.enlarge, mode="bilinear")[:, 0].exp()
+        return [Supervised(maps, batch.pictures, batch.truth)]
 
 
 class FlatMetric(SaliencyMetric):
