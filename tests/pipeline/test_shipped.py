@@ -75,9 +75,9 @@ def test_the_seam_is_no_edge(saliency):
 
 
 def test_a_blank_picture_draws_the_eye_to_the_horizon_at_every_longitude(model):
-    blank = model.predict(np.full((256, 512, 3), 128, np.uint8), SIZE)
+    blank = model.predict(np.full((256, 512, 3), (200, 180, 140), np.uint8), SIZE)
     horizon = blank[56:72].mean(0)
-    assert horizon.max() < 1.5 * horizon.min()
+    assert horizon.max() < 1.2 * horizon.min()
     assert horizon.mean() > 1
 
 

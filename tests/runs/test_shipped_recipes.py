@@ -85,7 +85,7 @@ def test_posing_a_picture_leaves_its_evidence_where_the_gaze_is(scenes):
     with torch.no_grad():
         unposed = task.pipeline.saliency(batch.pictures).flatten()
         for _ in range(6):
-            assert np.corrcoef(task.supervised(batch)[0].maps.flatten(), unposed)[0, 1] > 0.9995
+            assert np.corrcoef(task.supervised(batch)[-1].maps.flatten(), unposed)[0, 1] > 0.9995
 
 
 def test_everything_can_be_trained_on(scenes, tmp_path):
@@ -109,3 +109,32 @@ def test_a_net_stored_without_a_count_of_members_has_one(scenes):
     start_from(pipeline, [stored])
     torch.testing.assert_close(pipeline.state_dict(), stored.weights)
     assert rebuild(stored.description).net.members == 1
+
+
+def test_a_finish_stored_without_a_stretch_comes_along(scenes):
+    earlier, later = (
+        assemble(config_of("experiment=fast", f"finish.stretch={stretch}", f"data.root={scenes}"))[0].pipeline
+        for stretch in (False, True)
+    )
+    earlier.finish.offset.data.fill_(0.25)
+    start_from(later, [Checkpoint(describe(earlier), earlier.state_dict())])
+    assert (later.finish.offset.item(), later.finish.stretch.item()) == (0.25, 0)
+
+
+def test_blank_steps_even_out_a_blank_pictures_longitudes(scenes):
+    task, data = assemble(config_of("experiment=best", "model.blank=1.0", "net.dropout=0.0", f"data.root={scenes}"))
+    task.fit_to(data)
+    task.pipeline.net.logit.weight.data *= 30
+    batch, optimiser = data.for_training(data.picture(0)), torch.optim.Adam(task.pipeline.net.parameters(), 1e-2)
+
+    def unevenness():
+        maps = task.pipeline.eval()(torch.full_like(batch.pictures, 0.5))
+        return (maps.std(-1) / maps.mean(-1)).mean().item()
+
+    before = unevenness()
+    for _ in range(40):
+        optimiser.zero_grad()
+        blank = task.train().supervised(batch)[0]
+        task.loss(blank.maps, blank.truth_at).backward()
+        optimiser.step()
+    assert unevenness() < before / 2

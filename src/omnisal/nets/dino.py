@@ -113,12 +113,13 @@ class DinoNet(PlanarNet):
     def features(self, images: Tensor) -> Tensor:
         components = (self.recall or self.encode)(images).float()
         with torch.autocast(images.device.type, enabled=False):
-            first = self.width * int(torch.randint(self.members, ())) if self.training else 0
-            units = slice(first, first + self.width) if self.training else slice(None)
+            units = torch.arange(self.members * self.width, device=images.device)
+            if self.training:
+                units = units[: self.width] + self.width * torch.randint(self.members, ())
             # Dropping a component's weights costs far less than dropping its values.
             kept = F.dropout(torch.ones_like(self.hidden.weight[0]), self.dropout, self.training)
             hidden = self.mix[:-1](F.linear(components, self.hidden.weight[units] * kept, self.hidden.bias[units]))
-            weights = self.mix[-1].weight[:, units] * (self.width / hidden.shape[-1])
+            weights = self.mix[-1].weight[:, units] * (self.width / len(units))
             return F.linear(hidden, weights, self.mix[-1].bias).movedim(-1, 1)
 
     def head(self, features: Tensor) -> Tensor:

@@ -41,7 +41,9 @@ def start_from(model: Any, sources: Sequence[Checkpoint]) -> None:
         net.load_state_dict(source.weights)
     if len(sources) == 1:
         for name in _parts_alike(own, sources[0].description):
-            getattr(model, name).load_state_dict(below(sources[0].weights, f"{name}."))
+            part, found = getattr(model, name), below(sources[0].weights, f"{name}.")
+            # A finish may add or drop a stretch, which starts at none.
+            part.load_state_dict(found, strict=name != "finish")
 
 
 def _stored_nets(source: Checkpoint) -> list[_StoredNet]:
@@ -85,6 +87,6 @@ def _parts_alike(own: dict[str, Any], other: dict[str, Any]) -> list[str]:
     return [name for name, holds in alike.items() if holds]
 
 
-def _learnt_in(finish: dict[str, Any]) -> tuple[int, int, bool, bool]:
+def _learnt_in(finish: dict[str, Any]) -> tuple[int, int, bool]:
     blurs = len(finish["blur"]) if isinstance(finish["blur"], list) else 1
-    return finish["latitude_bands"], blurs, finish.get("offset", False), finish.get("stretch", False)
+    return finish["latitude_bands"], blurs, finish.get("offset", False)

@@ -52,7 +52,7 @@ def predict_files(
 
     def fail(path: Path, message: str) -> None:
         # The page is handed on, so it names no folders.
-        failures.append(path.name + message.removeprefix(str(path)) if message.startswith(str(path)) else message)
+        failures.append(message.replace(str(path), path.name or str(path), 1))
         on_failure(message)
 
     def map_files(stem: str) -> dict[str, Callable[[Path, Map], None]]:

@@ -118,6 +118,8 @@ def _sheet_is_unedited(out: Path) -> bool:
 def write_scores(comparisons: Comparisons, result: Result) -> None:
     out = comparisons.out
     check_output(out)
+    # Left beside a newer JSON file by an interruption, it would look edited.
+    (out / CSV).unlink(missing_ok=True)
     # The page comes first, because it marks the other two as ours.
     write_scores_page(
         comparisons,

@@ -12,8 +12,11 @@ from omnisal.data.base import GazeDataModule
 from omnisal.data.batch import PanoramaBatch
 from omnisal.losses.base import Loss
 from omnisal.pipeline.multiscale import Multiscale
+from omnisal.sphere import to_density
 from omnisal.tasks.optim import Optim
 from omnisal.tasks.training import Supervised, TrainingTask
+
+GREYS = 5
 
 
 class MultiscaleTask(TrainingTask):
@@ -24,19 +27,27 @@ class MultiscaleTask(TrainingTask):
     Args:
         poses: give each picture only this many poses, so that a frozen net's features can be kept.
         colour: vary brightness, contrast and saturation by up to this share.
+        blank: the share of steps that also teach it that a blank picture is the same at every longitude.
     """
 
     pipeline: Multiscale
 
     def __init__(
-        self, pipeline: Multiscale, loss: Loss, optim: Optim, poses: int | None = None, colour: float = 0.0
+        self,
+        pipeline: Multiscale,
+        loss: Loss,
+        optim: Optim,
+        poses: int | None = None,
+        colour: float = 0.0,
+        blank: float = 0.0,
     ) -> None:
         super().__init__(pipeline, loss, optim, None)
         if poses is not None and poses < 1:
             raise ValueError(f"poses must be at least 1, or null for any, not {poses}")
-        if not 0 <= colour <= 1:
-            raise ValueError(f"colour must be 0 to 1, not {colour}")
-        self.poses, self.recolour = poses, ColorJitter(colour, colour, colour)
+        for name, share in (("colour", colour), ("blank", blank)):
+            if not 0 <= share <= 1:
+                raise ValueError(f"{name} must be 0 to 1, not {share}")
+        self.poses, self.recolour, self.blank = poses, ColorJitter(colour, colour, colour), blank
 
     def fit_to(self, data: GazeDataModule[Any]) -> None:
         super().fit_to(data)
@@ -56,7 +67,15 @@ class MultiscaleTask(TrainingTask):
             each.roll(-columns, -1).flip(mirror)
             for each, (columns, mirror) in zip(self.pipeline.evidence(torch.stack(pictures)), poses, strict=True)
         ]
-        return [Supervised(self.pipeline.finished(torch.stack(evidence))[:, 0], batch.pictures, batch.truth)]
+        seen = Supervised(self.pipeline.finished(torch.stack(evidence))[:, 0], batch.pictures, batch.truth)
+        return [self._blank(batch), seen] if self.blank and torch.rand(()) < self.blank else [seen]
+
+    def _blank(self, batch: PanoramaBatch) -> Supervised:
+        """Where there is nothing to see, a net responds to the place in its window, which would show."""
+        picture = torch.full_like(batch.pictures[:1], int(torch.randint(GREYS, ())) / (GREYS - 1))
+        maps = self.pipeline.saliency(picture)[:, 0]
+        even = to_density(maps.detach().mean(-1, keepdim=True).expand_as(maps))
+        return Supervised(maps, picture, PanoramaBatch(batch.ids[:1], picture, even, batch.fixations[:1, :0]).truth)
 
     def _pose(self, picture: int) -> tuple[int, list[int]]:
         """By how many of the map's columns to turn, and the dimensions to flip."""
