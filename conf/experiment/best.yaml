@@ -17,6 +17,7 @@ pipeline:
   panorama_height: ${scaled:64,896,896}
 model:
   poses: 2
+  blank: 0.25
 optim:
   lr: 4.0e-4
 trainer:

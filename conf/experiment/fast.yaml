@@ -19,6 +19,7 @@ pipeline:
   panorama_height: ${scaled:64,672,672}
 model:
   colour: 0.3
+  blank: 0.05
 optim:
   lr: 2.0e-3
   backbone_lr: 2.0e-4

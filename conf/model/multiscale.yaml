@@ -3,7 +3,7 @@ model:
   _target_: omnisal.tasks.multiscale.MultiscaleTask
   poses: null
   colour: 0.0
-  blank: 0.25
+  blank: 0.0
 
 pipeline:
   _target_: omnisal.pipeline.multiscale.Multiscale
