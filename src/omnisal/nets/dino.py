@@ -119,8 +119,8 @@ class DinoNet(PlanarNet):
             # Dropping a component's weights costs far less than dropping its values.
             kept = F.dropout(torch.ones_like(self.hidden.weight[0]), self.dropout, self.training)
             hidden = self.mix[:-1](F.linear(components, self.hidden.weight[units] * kept, self.hidden.bias[units]))
-            weights = self.mix[-1].weight[:, units] * (self.width / len(units))
-            return F.linear(hidden, weights, self.mix[-1].bias).movedim(-1, 1)
+            last: Any = self.mix[-1]
+            return F.linear(hidden, last.weight[:, units] * (self.width / len(units)), last.bias).movedim(-1, 1)
 
     def head(self, features: Tensor) -> Tensor:
         with torch.autocast(features.device.type, enabled=False):
