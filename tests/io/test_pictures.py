@@ -8,6 +8,7 @@ import pytest
 from PIL import Image, ImageCms, ImageOps
 
 from omnisal.errors import UserError
+from omnisal.io.decoding import open_picture
 from omnisal.io.pictures import picture_size, read_flat, read_panorama
 from tests.helpers import sphere_rays
 
@@ -100,6 +101,17 @@ def test_linear_light_is_tone_mapped_whatever_its_exposure(tmp_path, exposure):
         assert 100 < pixels.mean() < 130
         assert difference(source, light()) < 1
     assert picture_size(tmp_path / "a.hdr") == picture_size(tmp_path / "b.tif") == (64, 128)
+
+
+@pytest.mark.parametrize("bigtiff", [False, True])
+def test_a_tiff_of_floats_gives_its_tags_wherever_they_are_stored(tmp_path, bigtiff):
+    (tmp_path / "a.tif").write_bytes(imagecodecs.tiff_encode(light(), photometric="rgb", bigtiff=bigtiff))
+    assert difference(tmp_path / "a.tif", light()) == 0
+    # Unlike the orientation, this is too long to lie in its own entry.
+    xmp = b"<x:xmpmeta>" + b" " * 100 + b"</x:xmpmeta>"
+    Image.fromarray(light()[..., 0]).save(tmp_path / "b.tif", tiffinfo={700: xmp, 274: 6}, big_tiff=bigtiff)
+    with open_picture(tmp_path / "b.tif") as picture:
+        assert (picture.xmp, picture.size) == (xmp, (128, 64))
 
 
 def test_a_radiance_file_is_refused_from_its_header(tmp_path):

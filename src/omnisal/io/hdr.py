@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,9 +39,14 @@ def open_floats(path: Path) -> FloatFile | None:
         if not start.startswith(tuple(TiffImagePlugin.PREFIXES)):
             return None
         stream.seek(0)
-        tags = TiffImagePlugin.ImageFileDirectory_v2(stream.read(16 if start[2] == 43 else 8))
-        stream.seek(tags.next or 0)
-        tags.load(stream)
+        return _tiff_floats(path, stream, 16 if start[2] == 43 else 8)
+
+
+def _tiff_floats(path: Path, stream: BinaryIO, header_bytes: int) -> FloatFile | None:
+    """Pillow reads a long tag only when it is asked for, so the stream must stay open throughout."""
+    tags = TiffImagePlugin.ImageFileDirectory_v2(stream.read(header_bytes))
+    stream.seek(tags.next or 0)
+    tags.load(stream)
     if TIFF_FLOATS not in tags.get(TiffImagePlugin.SAMPLEFORMAT, ()):
         return None
     planes = tags.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2 and tags.get(TiffImagePlugin.SAMPLESPERPIXEL, 1) > 1
