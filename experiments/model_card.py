@@ -78,17 +78,18 @@ def print_scores(data: Path, sweep: Path, *others: Path) -> None:
 
 
 def print_stability(model: str, *files: Path) -> None:
-    """CC between a picture's map and that of the picture turned, or shrunk to 1024×512."""
+    """CC between a picture's map and that of the picture after each of `TURNS`, or shrunk to 1024×512."""
     predictor, found = omnisal.load(model), {"turned": [], "at 1K": []}
-    for number, file in enumerate(files):
+    for file in files:
         picture = Image.open(file).convert("RGB")
-        own, share = predictor.predict(np.asarray(picture), (180, 360)), TURNS[number % len(TURNS)] / 360
-        turned = predictor.predict(np.roll(picture, round(share * picture.width), 1), (180, 360))
-        found["turned"].append(score(np.roll(turned, -round(share * 360), 1), own)["cc"])
+        own = predictor.predict(np.asarray(picture), (180, 360))
+        for turn in TURNS:
+            turned = predictor.predict(np.roll(picture, round(turn / 360 * picture.width), 1), (180, 360))
+            found["turned"].append(score(np.roll(turned, -turn, 1), own)["cc"])
         small = picture.resize((1024, 512), Image.Resampling.LANCZOS)
         found["at 1K"].append(score(predictor.predict(small, (180, 360)), own)["cc"])
     for label, values in found.items():
-        print_row(label, [f"mean {np.mean(values):.3f}", f"lowest {min(values):.3f}", str(np.round(values, 3))])
+        print_row(label, [f"mean {np.mean(values):.3f}", f"lowest {min(values):.3f}"])
 
 
 if __name__ == "__main__":

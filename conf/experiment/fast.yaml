@@ -20,12 +20,15 @@ pipeline:
 model:
   colour: 0.3
   blank: 0.05
+  steadiness: 6.0
 optim:
   lr: 2.0e-3
   backbone_lr: 2.0e-4
 trainer:
   max_epochs: ${scaled:1,8,8}
 pretraining:
+  model:
+    steadiness: 5.0
   data:
     size: ${scaled:32,[224,288],[224,288]}
   optim:

@@ -4,6 +4,7 @@ model:
   poses: null
   colour: 0.0
   blank: 0.0
+  steadiness: 0.0
 
 pipeline:
   _target_: omnisal.pipeline.multiscale.Multiscale

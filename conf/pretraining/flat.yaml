@@ -10,6 +10,7 @@ defaults:
 model:
   _target_: omnisal.tasks.pretrain.PretrainTask
   enlarge: 2
+  steadiness: 0.0
 pipeline:
   _target_: omnisal.pipeline.flat.FlatModel
 select: last

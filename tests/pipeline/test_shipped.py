@@ -64,6 +64,16 @@ def test_turning_the_picture_turns_the_map(model, scene, saliency):
     assert score(np.roll(turned, -107, 1), saliency)["cc"] >= 0.98
 
 
+@needs_data("vr-scenes")
+@pytest.mark.parametrize("name", ["scene03.jpg", "scene05.jpg"])
+def test_fast_follows_turns_that_fall_between_its_strides(name):
+    fast, picture = omnisal.load("fast", "cpu"), np.asarray(Image.open(SHARED / "vr-scenes" / name))
+    own = fast.predict(picture, SIZE)
+    for columns in (1, 4, 5, 72):
+        turned = fast.predict(np.roll(picture, 8 * columns, 1), SIZE)
+        assert score(np.roll(turned, -columns, 1), own)["cc"] >= 0.98
+
+
 def test_a_smaller_copy_gives_the_same_map(model, scene, saliency):
     small = Image.open(scene.file).resize((1024, 512), Image.Resampling.LANCZOS)
     assert score(model.predict(small, SIZE), saliency)["cc"] >= 0.98
@@ -74,7 +84,7 @@ def test_the_seam_is_no_edge(saliency):
     assert steps[0] <= 1.5 * max(steps[1], steps[-1])
 
 
-def test_a_blank_picture_draws_the_eye_to_the_horizon_at_every_longitude(model):
+def test_a_blank_pictures_horizon_is_above_chance_and_even(model):
     blank = model.predict(np.full((256, 512, 3), (200, 180, 140), np.uint8), SIZE)
     horizon = blank[56:72].mean(0)
     assert horizon.max() < 1.2 * horizon.min()

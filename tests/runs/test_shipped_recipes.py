@@ -58,12 +58,22 @@ def test_without_flat_pictures_it_trains_on_panoramas_alone_and_says_so(scenes, 
         ("bias=single", "bias and adversary do not apply"),
         ("data.mirror=true", "data.mirror must be false"),
         ("+feature_cache=kept", "feature_cache must be null"),
+        ("model.steadiness=-1.0", r"model\.steadiness"),
+        ("pretraining.model.steadiness=-1.0", r"pretraining\.model\.steadiness"),
+        ("model.poses=2", "needs poses to be null"),
         ("net.frozen=[stem9]", "net.frozen"),
     ],
 )
 def test_a_mistake_in_either_stage_is_refused_before_any_training(override, named, tmp_path):
     with pytest.raises(UserError, match=named):
         train(config_of("experiment=fast", override), tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_slid_pictures_cannot_fill_the_feature_cache(tmp_path):
+    overrides = ("experiment=best", "pretraining.model.steadiness=1.0", f"feature_cache={tmp_path / 'kept'}")
+    with pytest.raises(UserError, match="feature_cache must be null"):
+        train(config_of(*overrides), tmp_path)
     assert list(tmp_path.iterdir()) == []
 
 
@@ -78,14 +88,14 @@ def test_kept_features_are_shared_by_seeds(scenes, tmp_path):
 
 def test_posing_a_picture_leaves_its_evidence_where_the_gaze_is(scenes):
     """With a net that only passes brightness on, every pose must give the unposed picture's map."""
-    task, data = assemble(config_of("experiment=fast", f"data.root={scenes}", "model.colour=0.0"))
+    task, data = assemble(config_of("experiment=fast", f"data.root={scenes}", "model.colour=0.0", "model.blank=0.0"))
     task.pipeline.net.features = lambda images: images[:, :1].expand(-1, 8, -1, -1)
     task.pipeline.net.head = lambda features: (8 * features[:, :1]).exp()
     batch = data.for_training(data.picture(0))
     with torch.no_grad():
         unposed = task.pipeline.saliency(batch.pictures).flatten()
         for _ in range(6):
-            assert np.corrcoef(task.supervised(batch)[-1].maps.flatten(), unposed)[0, 1] > 0.9995
+            assert np.corrcoef(task.supervised(batch)[-1].maps.flatten(1), unposed)[-1].min() > 0.9995
 
 
 def test_everything_can_be_trained_on(scenes, tmp_path):

@@ -71,6 +71,8 @@ def _pretrained(config: dict[str, Any], folder: Path) -> dict[str, Any]:
     if not (stage["data"].get("root") or stage["data"].get("synthetic_scenes")):
         print("Training without the stage on flat pictures, since pretraining.data.root is not set.")
         return config
+    if config.get("feature_cache") and stage["model"].get("steadiness"):
+        raise UserError("feature_cache must be null where pretraining.model.steadiness slides pictures at random")
     # What is wrong with the second stage should not wait for the first.
     assemble(config)
     if holds_other_config(folder, config):

@@ -19,6 +19,7 @@ from omnisal.sphere import count_points
 from omnisal.sphere.area import size_of
 from omnisal.tasks.adversary import Adversary
 from omnisal.tasks.optim import Optim
+from omnisal.tasks.steadiness import change_on_sliding, check_steadiness
 from omnisal.tasks.training import Supervised, TrainingTask
 
 
@@ -26,17 +27,24 @@ class PretrainTask(TrainingTask):
     """Scores are the `sphere` protocol's formulas with every pixel weighted alike.
 
     `enlarge` takes the loss on maps of that many times the net's resolution, interpolated as `Multiscale` merges.
+    `steadiness` weights a penalty for maps that change when their picture slides.
     """
 
     pipeline: FlatModel
 
     def __init__(
-        self, pipeline: FlatModel, loss: Loss, optim: Optim, adversary: Adversary | None = None, enlarge: int = 1
+        self,
+        pipeline: FlatModel,
+        loss: Loss,
+        optim: Optim,
+        adversary: Adversary | None = None,
+        enlarge: int = 1,
+        steadiness: float = 0.0,
     ) -> None:
         super().__init__(pipeline, loss, optim, adversary)
         if not 1 <= enlarge <= 32:
             raise ValueError(f"enlarge must be 1 to 32, not {enlarge}")
-        self.enlarge = enlarge
+        self.enlarge, self.steadiness = enlarge, check_steadiness(steadiness)
 
     def use_protocol(self, protocol: str) -> None:
         super().use_protocol("flat")
@@ -55,7 +63,11 @@ class PretrainTask(TrainingTask):
         if self.enlarge > 1:
             logs = maps[:, None].float().clamp_min(FLOOR).log()
             maps = F.interpolate(logs, scale_factor=self.enlarge, mode="bilinear")[:, 0].exp()
-        return [Supervised(maps, batch.pictures, batch.truth)]
+        seen = Supervised(maps, batch.pictures, batch.truth)
+        if self.steadiness:
+            # Each picture here costs two more passes, and half of them are enough.
+            seen.penalty = self.steadiness * change_on_sliding(self.pipeline.net, batch.pictures[::2])
+        return [seen]
 
 
 class FlatMetric(SaliencyMetric):

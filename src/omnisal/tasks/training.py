@@ -35,6 +35,8 @@ class Supervised:
     maps: Tensor
     pictures: Tensor
     truth_at: Callable[[Size], Truth]
+    penalty: Tensor | float = 0.0
+    """Added to their loss."""
 
 
 class TrainingTask(ScoringTask, ABC):
@@ -99,7 +101,7 @@ class TrainingTask(ScoringTask, ABC):
         return self._content_loss(self.supervised(batch))
 
     def _content_loss(self, outputs: list[Supervised]) -> Tensor:
-        loss = torch.stack([self.loss(output.maps, output.truth_at) for output in outputs]).sum()
+        loss = torch.stack([self.loss(each.maps, each.truth_at) + each.penalty for each in outputs]).sum()
         self._log_mean("train/loss", loss)
         return loss
 
