@@ -61,7 +61,8 @@ def test_every_net_reaches_all_of_its_trained_weights_in_every_module(experiment
         "experiment=chao2021/combinator net.width=8 pipeline.width=16",
         "experiment=yamanaka2023/single views.size=64 data.views_per_batch=null views.step=90",
         "experiment=yamanaka2023/multi views.size=64 views.step=90 views.fov=[100,120]",
-        "experiment=fast net.width=32 net.dropout=0 net.levels=[0,1,2] model.poses=1 model.colour=0.0",
+        "experiment=fast net.width=32 net.dropout=0 net.levels=[0,1,2] "
+        "model.poses=1 model.colour=0.0 model.steadiness=0.0",
     ],
 )
 def test_each_module_overfits_one_batch(overrides):
