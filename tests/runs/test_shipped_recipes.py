@@ -88,7 +88,7 @@ def test_kept_features_are_shared_by_seeds(scenes, tmp_path):
 
 def test_posing_a_picture_leaves_its_evidence_where_the_gaze_is(scenes):
     """With a net that only passes brightness on, every pose must give the unposed picture's map."""
-    task, data = assemble(config_of("experiment=fast", f"data.root={scenes}", "model.colour=0.0", "model.blank=0.0"))
+    task, data = assemble(config_of("experiment=fast", f"data.root={scenes}", "model.colour=0.0"))
     task.pipeline.net.features = lambda images: images[:, :1].expand(-1, 8, -1, -1)
     task.pipeline.net.head = lambda features: (8 * features[:, :1]).exp()
     batch = data.for_training(data.picture(0))

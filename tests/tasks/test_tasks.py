@@ -19,7 +19,7 @@ def one_batch(data):
 
 
 def loss_of(task, batch):
-    return sum(task.loss(output.maps, output.truth_at) for output in task.supervised(batch))
+    return sum(task.loss(output.maps, output.truth_at) + output.penalty for output in task.supervised(batch))
 
 
 def fit(task, data, **settings):

@@ -18,6 +18,10 @@ INITIAL_SHARPNESS = 0.6
 FLOOR = 1e-20
 
 
+def log_saliency(maps: Tensor) -> Tensor:
+    return maps.float().clamp_min(FLOOR).log()
+
+
 class Multiscale(Pipeline):
     """The shipped models: a weighted product of the net's maps in several sets of views.
 
@@ -53,7 +57,7 @@ class Multiscale(Pipeline):
         """(B, 2, *map_size): the net's log saliency, which fades with the views' coverage, and that coverage."""
 
         def run(images: Tensor) -> Tensor:
-            logs = self.net(images).float().clamp_min(FLOOR).log()
+            logs = log_saliency(self.net(images))
             return torch.cat([logs, torch.ones_like(logs)], 1)
 
         return views.merge((each_view(run, crops[0]) for crops, _ in stream([views], panoramas)), self.map_size)

@@ -14,7 +14,7 @@ from omnisal.metrics.comparison import Comparison, Sphere
 from omnisal.metrics.inputs import Fixations
 from omnisal.metrics.weighted import Weighted
 from omnisal.pipeline.flat import FlatModel
-from omnisal.pipeline.multiscale import FLOOR
+from omnisal.pipeline.multiscale import log_saliency
 from omnisal.sphere import count_points
 from omnisal.sphere.area import size_of
 from omnisal.tasks.adversary import Adversary
@@ -61,7 +61,7 @@ class PretrainTask(TrainingTask):
     def supervised(self, batch: Batch) -> list[Supervised]:
         maps = self.pipeline(batch.pictures)
         if self.enlarge > 1:
-            logs = maps[:, None].float().clamp_min(FLOOR).log()
+            logs = log_saliency(maps[:, None])
             maps = F.interpolate(logs, scale_factor=self.enlarge, mode="bilinear")[:, 0].exp()
         seen = Supervised(maps, batch.pictures, batch.truth)
         if self.steadiness:

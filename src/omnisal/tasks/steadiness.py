@@ -11,7 +11,7 @@ from torch import Tensor
 from omnisal.errors import UserError
 from omnisal.losses.terms import mean_of_defined
 from omnisal.metrics import formulas
-from omnisal.pipeline.multiscale import FLOOR
+from omnisal.pipeline.multiscale import log_saliency
 from omnisal.sphere import area_weights
 from omnisal.sphere.area import size_of
 
@@ -50,7 +50,7 @@ def change_on_sliding(net: Callable[[Tensor], Tensor], pictures: Tensor) -> Tens
     slide, width = int(torch.randint(1, reach, ())), pictures.shape[-1] - reach
 
     def smoothed(left: int) -> Tensor:
-        logs = net(pictures.narrow(-1, left, width)).float().clamp_min(FLOOR).log()
+        logs = log_saliency(net(pictures.narrow(-1, left, width)))
         rows = logs.shape[-2]
         # Detail finer than this is blurred away on the sphere, and the edges see the net's padding.
         logs = F.avg_pool2d(F.interpolate(logs, (rows, width), mode="bilinear"), (min(2, rows), reach + 1), 1)
